@@ -8,8 +8,11 @@ include(cmake/Host.cmake)
 include(cmake/Cuda.cmake)
 enable_testing()
 
-foreach(part base symbol ptx toolchain device record isa exec model runtime twin inject profile advice report cli)
-    add_subdirectory(src/${part})
+file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*/CMakeLists.txt)
+list(REMOVE_ITEM parts src/cli/CMakeLists.txt) # it uses all the others, so it comes last
+foreach(part ${parts} src/cli/CMakeLists.txt)
+    get_filename_component(part ${part} DIRECTORY)
+    add_subdirectory(${part})
 endforeach()
 add_subdirectory(kernels)
 add_subdirectory(examples)

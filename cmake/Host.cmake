@@ -31,9 +31,12 @@ function(lw_strict target)
                                              $<$<BOOL:${LW_WERROR}>:-Werror>)
 endfunction()
 
-# lw_library(NAME SOURCES file... [USES library...]): the static library lw_NAME.
+# lw_library(NAME [SOURCES file...] [USES library...]): the static library lw_NAME, by default of the whole folder.
 function(lw_library name)
     cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+    if(NOT ARG_SOURCES)
+        file(GLOB_RECURSE ARG_SOURCES CONFIGURE_DEPENDS *.c)
+    endif()
     add_library(lw_${name} STATIC ${ARG_SOURCES})
     target_link_libraries(lw_${name} PUBLIC ${ARG_USES})
     lw_strict(lw_${name})

@@ -1,7 +1,12 @@
-add_executable(lanewise child.c device.c inspect.c main.c occupancy.c options.c outcome.c probe.c
-                        report.c run.c workspace.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(lanewise ${sources})
 target_link_libraries(lanewise PRIVATE lw_cuda_headers lw_device lw_output lw_profile lw_ptx lw_report lw_symbol
                                        lw_toolchain)
+foreach(part check diff html learn measure predict timeline)
+    if(TARGET lw_${part})
+        target_link_libraries(lanewise PRIVATE lw_${part})
+    endif()
+endforeach()
 lw_strict(lanewise)
 
 # Building the program builds the engines that it loads.

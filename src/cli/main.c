@@ -18,10 +18,12 @@ static const Command commands[] = {
     {"inspect", command_inspect, "list the kernels in a program, library or PTX file"},
     {"occupancy", command_occupancy, "work out how many blocks a multiprocessor holds, and what limits them"},
     {"device", command_device, "describe this machine's GPUs, or any in the table"},
-    {.name = "check"},
-    {.name = "diff"},
-    {.name = "predict"},
-    {.name = "train"},
+    {"check", command_check, "find memory errors, races and misuse of CUDA, with no GPU"},
+    {"diff", command_diff, "compare two profiles, and fail if the new one is slower"},
+    {"predict", command_predict, "say what time and power a profile's kernels would take on other GPUs"},
+    {"train", command_train, "make the model of time and power for this machine's GPU"},
+    {"explain", command_explain, "teach a rule, with a before and after"},
+    {"doctor", command_doctor, "say what works on this machine, and how to get the rest"},
 };
 
 static void print_help(FILE *out)
