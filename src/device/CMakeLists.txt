@@ -5,5 +5,5 @@ file(READ ${table} bytes HEX)
 string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
 file(CONFIGURE OUTPUT devices.inc CONTENT "${bytes}\n")
 
-lw_library(device SOURCES device.c occupancy.c table.c USES lw_base)
+lw_library(device USES lw_base)
 target_include_directories(lw_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
