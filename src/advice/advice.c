@@ -130,6 +130,10 @@ static void add_wastes(Adviser *self, const Rule *rule, const ProfileEntry *entr
         candidate->waste_ns += waste_ns;
         if (!candidate->finding.evidence || waste_ns > candidate->worst_waste_ns) {
             candidate->worst_waste_ns = waste_ns;
+            candidate->finding.entry = entry;
+            candidate->finding.insn = waste->insn;
+            candidate->finding.warp =
+                waste->warp.lanes ? arena_copy(self->arena, &waste->warp, 1, sizeof waste->warp) : NULL;
             candidate->finding.evidence = arena_string(self->arena, waste->evidence.bytes, waste->evidence.length);
             candidate->finding.fix = arena_string(self->arena, waste->fix.bytes, waste->fix.length);
         }
@@ -174,45 +178,22 @@ static double speedup_of(double time_ns, double saved_ns)
     return time_ns > saved_ns ? time_ns / (time_ns - saved_ns) : 1;
 }
 
-static void rank(Adviser *self, Advice *advice)
+static void publish(Adviser *self, Advice *advice)
 {
     if (self->candidates.count)
         qsort(self->candidates.items, self->candidates.count, sizeof(Candidate), by_worth);
-    VEC_EACH (candidate, self->candidates)
-        VEC_PUSH(advice->findings, candidate->finding);
-}
-
-/* Links each finding to the first one that has the same fix in the same kernel. */
-static void join_by_fix(Advice *advice)
-{
-    Map leaders = {0};
-    Text key = {0};
-    VEC_EACH (finding, advice->findings) {
-        text_clear(&key);
-        text_printf(&key, "%u %s %s", finding->kernel->index, finding->rule, finding->fix);
-        uint64_t *position = map_entry(&leaders, key.bytes, key.length);
-        if (!*position)
-            *position = (uint64_t)(finding - advice->findings.items) + 1;
-        Finding *leader = &advice->findings.items[*position - 1];
-        finding->leader = leader;
-        leader->joint.saved_ns += finding->own.saved_ns;
-    }
-    text_free(&key);
-    map_free(&leaders);
-}
-
-static void rate(const Adviser *self, Advice *advice)
-{
-    bool all_minor = true; /* from here on, so that the minor ones come last */
-    for (size_t i = advice->findings.count; i-- > 0;) {
-        Finding *finding = &advice->findings.items[i];
-        const KernelState *kernel = &self->kernels[finding->kernel->index];
-        finding->joint.saved_ns = finding->leader->joint.saved_ns;
-        finding->joint.speedup = speedup_of(kernel->time_ns, finding->joint.saved_ns);
-        finding->own.speedup = speedup_of(kernel->time_ns, finding->own.saved_ns);
-        finding->minor = all_minor = all_minor && finding->joint.speedup < MINOR_BELOW_SPEEDUP;
+    VEC_EACH (candidate, self->candidates) {
+        Finding finding = candidate->finding;
+        const KernelState *kernel = &self->kernels[finding.kernel->index];
+        VEC_EACH (other, self->candidates)
+            if (other->finding.kernel == finding.kernel && strcmp(other->finding.fix, finding.fix) == 0)
+                finding.joint.saved_ns += other->finding.own.saved_ns;
+        finding.joint.speedup = speedup_of(kernel->time_ns, finding.joint.saved_ns);
+        finding.own.speedup = speedup_of(kernel->time_ns, finding.own.saved_ns);
+        finding.minor = finding.joint.speedup < MINOR_BELOW_SPEEDUP;
         if (kernel->unmodelled)
-            finding->own = finding->joint = (Gain){NAN, NAN};
+            finding.own = finding.joint = (Gain){NAN, NAN};
+        advice_add(advice, &finding);
     }
 }
 
@@ -222,9 +203,7 @@ Advice advice_for(const Profile *profile)
     Adviser self = {.arena = &advice.arena, .kernels = alloc_zeroed(profile->kernels.count + 1, sizeof(KernelState))};
     VEC_EACH (entry, profile->entries)
         examine(&self, entry);
-    rank(&self, &advice);
-    join_by_fix(&advice);
-    rate(&self, &advice);
+    publish(&self, &advice);
     for (size_t i = 0; i < profile->kernels.count; i++)
         code_close(self.kernels[i].code);
     free(self.kernels);
@@ -232,10 +211,4 @@ Advice advice_for(const Profile *profile)
     VEC_FREE(self.ceilings);
     map_free(&self.positions);
     return advice;
-}
-
-void advice_free(Advice *advice)
-{
-    VEC_FREE(advice->findings);
-    arena_free(&advice->arena);
 }

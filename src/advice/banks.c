@@ -219,7 +219,10 @@ void find_bank_conflicts(const Rule *rule, const Subject *subject, WasteList *fo
         const double excess = line->cost.actual - line->cost.ideal;
         if (excess < rule->least_share * (double)subject->entry->totals.shared_wavefronts)
             continue;
-        Waste waste = {.place = line->place, .excess.shared_wavefronts = count_from(excess)};
+        Waste waste = {.place = line->place,
+                       .insn = line->worst.insn,
+                       .warp = line->worst.sample,
+                       .excess.shared_wavefronts = count_from(excess)};
         advise(subject, line, &waste);
         VEC_PUSH(*found, waste);
     }

@@ -169,7 +169,8 @@ void find_uncoalesced(const Rule *rule, const Subject *subject, WasteList *found
     VEC_EACH (line, lines) {
         if (line->cost.actual - line->cost.ideal < rule->least_share * sectors)
             continue;
-        Waste waste = {.place = line->place, .excess = line->excess};
+        Waste waste = {
+            .place = line->place, .insn = line->worst.insn, .warp = line->worst.sample, .excess = line->excess};
         advise(&context, line, &waste);
         VEC_PUSH(*found, waste);
     }

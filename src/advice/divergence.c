@@ -67,7 +67,9 @@ static Waste describe(const Subject *subject, const BranchLine *line)
 {
     const Split *split = line->worst;
     const InsnCounts *counts = &split->row->counts;
-    Waste waste = {.place = line->place, .excess.warp_instructions = count_from(line->lost)};
+    Waste waste = {.place = line->place,
+                   .insn = subject_insn(subject, split->row),
+                   .excess.warp_instructions = count_from(line->lost)};
     if (split->exits_loop)
         text_add(&waste.evidence, "the lanes of a warp leave the loop at different times");
     else

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "advice/lesson.h"
+#include "base/text.h"
+
 bool line_mentions(Place place, const char *part)
 {
     char *text = place.source->path ? place_text(place) : NULL;
@@ -22,4 +25,30 @@ bool line_shows_no_condition(Place place)
         if (line_mentions(place, signs[i]))
             return false;
     return line_mentions(place, "(");
+}
+
+/* Words after the rules' names, or in their place, are the author's reason. */
+static bool list_covers(char *list, const char *rule)
+{
+    static const char separators[] = " \t,()[]*/:.;";
+    char *rest;
+    const char *word = strtok_r(list, separators, &rest);
+    if (!word || !(lesson_for(word) || (*word != '-' && strchr(word, '-'))))
+        return true;
+    while (word && strcmp(word, rule) != 0)
+        word = strtok_r(NULL, separators, &rest);
+    return word != NULL;
+}
+
+bool line_silences(Place place, const char *rule)
+{
+    static const char name[] = "lanewise:", verb[] = "ignore";
+    char *text = place.source->path ? place_text(place) : NULL, *at = text ? strstr(text, name) : NULL;
+    if (at) {
+        at += strlen(name);
+        at += strspn(at, " \t");
+    }
+    const bool silences = at && string_starts_with(at, verb) && list_covers(at + strlen(verb), rule);
+    free(text);
+    return silences;
 }

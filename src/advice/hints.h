@@ -1,5 +1,4 @@
-/* Hints from a line's source text. They choose the words of a fix, never whether there is a finding.
- * Each is false where the text is unknown. */
+/* Hints from a line's source text. Each is false where the text is unknown. */
 #pragma once
 
 #include "profile/profile.h"
@@ -9,3 +8,6 @@ bool line_mentions(Place place, const char *part);
 bool line_mentions_field(Place place);
 /* Whether it calls something, and has no branch of its own. */
 bool line_shows_no_condition(Place place);
+
+/* Whether it has the comment `lanewise: ignore`, alone or with a list of rules that has this one. */
+bool line_silences(Place place, const char *rule);

@@ -13,7 +13,9 @@ typedef struct Subject {
 
 typedef struct Waste {
     Place place;
-    Totals excess; /* what the entry's totals would lose with the fix */
+    const PtxInsn *insn;
+    AccessSample warp; /* with no lanes, if there is none to show */
+    Totals excess;     /* what the entry's totals would lose with the fix */
     Text evidence, fix;
 } Waste;
 

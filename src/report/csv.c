@@ -51,7 +51,7 @@ static void findings_cell(Table *table, const Digest *digest, const ProfileKerne
 {
     Text list = {0};
     VEC_EACH (finding, digest->advice.findings)
-        if (finding->kernel == kernel)
+        if (finding->kernel == kernel && finding->entry)
             text_printf(&list, "%s%s at %s:%u", list.length ? "; " : "", finding->rule, finding->place.source->name,
                         finding->place.line);
     text_cell(table, "findings", list.bytes);

@@ -146,6 +146,7 @@ static const char *sole_gpu(const Profile *profile)
 Digest digest_of(const Profile *profile, const KernelFilter *filter)
 {
     Digest digest = {.profile = profile, .advice = advice_for(profile), .gpu = sole_gpu(profile)};
+    advice_rank(&digest.advice);
     if (__builtin_popcount(profile->engines) == 1)
         digest.engine = vocabulary_word(&engine_words, (uint32_t)__builtin_ctz(profile->engines));
 
@@ -156,7 +157,7 @@ Digest digest_of(const Profile *profile, const KernelFilter *filter)
         if (passes[entry->kernel->index])
             VEC_PUSH(digest.entries, entry);
     VEC_EACH (finding, digest.advice.findings)
-        if (passes[finding->kernel->index])
+        if (!finding->kernel || passes[finding->kernel->index])
             VEC_PUSH(digest.findings, finding);
 
     static const NoteLevel gravest_first[] = {NOTE_REFUSAL, NOTE_FAULT, NOTE_WARNING, NOTE_INFO};

@@ -4,14 +4,14 @@
 #include "advice/advice.h"
 #include "report/report.h"
 
-typedef struct Digest {
+struct Digest {
     const Profile *profile;
     VEC(const ProfileEntry *) entries; /* those that the filter passes */
     VEC(const Finding *) findings;     /* likewise */
     VEC(ProfileNote) notes;            /* the profile's and those that follow from it, the gravest first */
     const char *engine, *gpu;          /* NULL if unknown, or if the runs differ */
     Advice advice;                     /* owns the findings */
-} Digest;
+};
 
 Digest digest_of(const Profile *profile, const KernelFilter *filter);
 void digest_free(Digest *digest);

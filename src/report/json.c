@@ -1,10 +1,11 @@
 /* The JSON report. Its names are a contract, which docs/report.md lists. */
+#include "report/json.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "profile/schema.h"
 #include "report/formats.h"
-#include "report/json_out.h"
 
 enum { JSON_FORMAT = 1 };
 
@@ -47,8 +48,9 @@ static json_t *lines_json(const ProfileEntry *entry)
     return array;
 }
 
-static json_t *kernel_json(const ProfileEntry *entry)
+json_t *kernel_json(const Digest *digest, const ProfileEntry *entry)
 {
+    (void)digest;
     const ProfileKernel *kernel = entry->kernel;
     json_t *object = json_object();
     json_object_set_new(object, "name", json_out_string(kernel->name));
@@ -73,28 +75,33 @@ static json_t *kernel_json(const ProfileEntry *entry)
     return object;
 }
 
+json_t *finding_json(const Finding *finding)
+{
+    const ProfileKernel *kernel = finding->kernel;
+    const Source *file = finding->place.source;
+    char *source = file ? place_text(finding->place) : NULL;
+    json_t *object = json_object();
+    json_object_set_new(object, "rule", json_string(finding->rule));
+    json_object_set_new(object, "kernel", json_out_string(kernel ? kernel->name : NULL));
+    json_object_set_new(object, "symbol", json_out_string(kernel ? kernel->symbol : NULL));
+    json_object_set_new(object, "file", json_out_string(file ? file->name : NULL));
+    json_object_set_new(object, "path", json_out_string(file ? file->path : NULL));
+    json_object_set_new(object, "line", file ? json_integer(finding->place.line) : json_null());
+    json_object_set_new(object, "source", json_out_string(source));
+    json_object_set_new(object, "evidence", json_out_string(finding->evidence));
+    json_object_set_new(object, "fix", json_out_string(finding->fix));
+    json_object_set_new(object, "speedup", json_out_ratio(round(finding->own.speedup * 1000) / 1000));
+    json_object_set_new(object, "saved_ns", json_out_number(round(finding->own.saved_ns)));
+    json_object_set_new(object, "minor", json_boolean(finding->minor));
+    free(source);
+    return object;
+}
+
 static json_t *findings_json(const Digest *digest)
 {
     json_t *array = json_array();
-    VEC_EACH (each, digest->findings) {
-        const Finding *finding = *each;
-        char *source = place_text(finding->place);
-        json_t *object = json_object();
-        json_object_set_new(object, "rule", json_string(finding->rule));
-        json_object_set_new(object, "kernel", json_out_string(finding->kernel->name));
-        json_object_set_new(object, "symbol", json_out_string(finding->kernel->symbol));
-        json_object_set_new(object, "file", json_out_string(finding->place.source->name));
-        json_object_set_new(object, "path", json_out_string(finding->place.source->path));
-        json_object_set_new(object, "line", json_integer(finding->place.line));
-        json_object_set_new(object, "source", json_out_string(source));
-        json_object_set_new(object, "evidence", json_out_string(finding->evidence));
-        json_object_set_new(object, "fix", json_out_string(finding->fix));
-        json_object_set_new(object, "speedup", json_out_ratio(round(finding->own.speedup * 1000) / 1000));
-        json_object_set_new(object, "saved_ns", json_out_number(round(finding->own.saved_ns)));
-        json_object_set_new(object, "minor", json_boolean(finding->minor));
-        json_array_append_new(array, object);
-        free(source);
-    }
+    VEC_EACH (finding, digest->findings)
+        json_array_append_new(array, finding_json(*finding));
     return array;
 }
 
@@ -124,6 +131,18 @@ static json_t *runs_json(const Profile *profile)
     return array;
 }
 
+json_t *overview_json(const Digest *digest)
+{
+    json_t *object = json_object();
+    json_object_set_new(object, "format", json_integer(JSON_FORMAT));
+    json_object_set_new(object, "engine", json_out_string(digest->engine));
+    json_object_set_new(object, "gpu", json_out_string(digest->gpu));
+    json_object_set_new(object, "runs", runs_json(digest->profile));
+    json_object_set_new(object, "findings", findings_json(digest));
+    json_object_set_new(object, "notes", notes_json(digest));
+    return object;
+}
+
 /* Prints a value as part of a larger one, each line after the first indented, and releases it. */
 static void print_nested(json_t *value, int indent, FILE *out)
 {
@@ -139,27 +158,23 @@ static void print_nested(json_t *value, int indent, FILE *out)
     json_decref(value);
 }
 
-static void print_member(const char *name, json_t *value, const char *after, FILE *out)
-{
-    fprintf(out, "  \"%s\": ", name);
-    print_nested(value, 2, out);
-    fputs(after, out);
-}
-
 /* The kernels go out one at a time: as one tree, those of a run with many launch shapes would take gigabytes. */
 void print_json(const Digest *digest, FILE *out)
 {
+    json_t *overview = overview_json(digest), *value;
+    const char *name;
     fputs("{\n", out);
-    print_member("format", json_integer(JSON_FORMAT), ",\n", out);
-    print_member("engine", json_out_string(digest->engine), ",\n", out);
-    print_member("gpu", json_out_string(digest->gpu), ",\n", out);
-    print_member("runs", runs_json(digest->profile), ",\n", out);
+    json_object_foreach(overview, name, value)
+    {
+        fprintf(out, "  \"%s\": ", name);
+        print_nested(json_incref(value), 2, out);
+        fputs(",\n", out);
+    }
+    json_decref(overview);
     fputs("  \"kernels\": [", out);
     for (size_t i = 0; i < digest->entries.count && !ferror(out); i++) {
         fputs(i ? ",\n    " : "\n    ", out);
-        print_nested(kernel_json(digest->entries.items[i]), 4, out);
+        print_nested(kernel_json(digest, digest->entries.items[i]), 4, out);
     }
-    fputs(digest->entries.count ? "\n  ],\n" : "],\n", out);
-    print_member("findings", findings_json(digest), ",\n", out);
-    print_member("notes", notes_json(digest), "\n}\n", out);
+    fputs(digest->entries.count ? "\n  ]\n}\n" : "]\n}\n", out);
 }

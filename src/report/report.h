@@ -6,7 +6,16 @@
 #include "profile/load.h"
 #include "symbol/symbol.h"
 
-typedef enum ReportFormat { REPORT_TEXT, REPORT_JSON, REPORT_CSV } ReportFormat;
+typedef enum ReportFormat {
+    REPORT_TEXT,
+    REPORT_JSON,
+    REPORT_CSV,
+    REPORT_HTML,
+    REPORT_TRACE,
+    REPORT_SARIF
+} ReportFormat;
+
+typedef struct Digest Digest;
 
 /* A zeroed one asks for the whole text report. */
 typedef struct ReportOptions {
@@ -15,6 +24,8 @@ typedef struct ReportOptions {
     const char *summary_of;
     const KernelFilter *kernels; /* NULL for all */
     bool source;                 /* add the annotated source to the text */
+    /* The printer of HTML, a trace or SARIF. The caller names it, since src/html builds on this folder. */
+    void (*print)(const Digest *digest, FILE *out);
 } ReportOptions;
 
 /* The text includes the profile's notes: faults, refusals and warnings. Fails if `out` cannot be written. */

@@ -17,6 +17,8 @@ typedef VEC(Folded) FoldedList;
 
 static bool is_other_instance(const Finding *a, const Finding *b)
 {
+    if (!a->entry || !b->entry)
+        return false;
     const size_t stem = strcspn(a->kernel->name, "<");
     return a->kernel->name[stem] && strncmp(a->kernel->name, b->kernel->name, stem + 1) == 0 &&
            place_compare(a->place, b->place) == 0 && strcmp(a->rule, b->rule) == 0;
@@ -26,6 +28,8 @@ static int by_joint_gain(const void *left, const void *right)
 {
     const Finding *a = ((const Folded *)left)->finding, *b = ((const Folded *)right)->finding;
     const double a_ns = fmax(a->joint.saved_ns, 0), b_ns = fmax(b->joint.saved_ns, 0); /* NaN becomes 0 */
+    if (a->minor != b->minor)
+        return a->minor ? 1 : -1;
     if (a_ns != b_ns)
         return a_ns < b_ns ? 1 : -1;
     return a < b ? -1 : 1;
@@ -54,12 +58,14 @@ static FoldedList fold(const Digest *digest)
 static void print_title(Page *page, size_t number, const Folded *folded)
 {
     const Finding *finding = folded->finding;
-    char *name = short_name(finding->kernel->name, NAME_COLUMNS);
+    char *name = finding->kernel ? short_name(finding->kernel->name, NAME_COLUMNS) : NULL;
     page->indent = MARGIN;
     page_words(page, STYLE_PLAIN, "%zu.", number);
-    page_words(page, STYLE_BOLD, " %s:%u:", finding->place.source->name, finding->place.line);
+    if (finding->place.source)
+        page_words(page, STYLE_BOLD, " %s:%u:", finding->place.source->name, finding->place.line);
     page_words(page, finding->minor ? STYLE_BOLD : STYLE_WARNING, " %s", finding->rule);
-    page_words(page, STYLE_PLAIN, " in %s", name);
+    if (name)
+        page_words(page, STYLE_PLAIN, " in %s", name);
     if (folded->others)
         page_words(page, STYLE_PLAIN, " and %s",
                    label_plural(folded->others, "other instance", "other instances").text);
@@ -100,14 +106,14 @@ static void print_gain(Page *page, const Finding *finding)
     if (finding->minor || gain.speedup < 1.005)
         page_words(page, STYLE_PLAIN, " little at this size, where something else bounds the kernel (modelled).");
     else
-        page_words(page, STYLE_GOOD, " up to %.*fx for this kernel, which saves %s (modelled).",
-                   gain.speedup < 1.1 ? 2 : 1, gain.speedup, label_time(round(gain.saved_ns)).text);
+        page_words(page, STYLE_GOOD, " up to %.*fx for %s, which saves %s (modelled).", gain.speedup < 1.1 ? 2 : 1,
+                   gain.speedup, finding->entry ? "this kernel" : "the run", label_time(round(gain.saved_ns)).text);
     page_end_line(page);
 }
 
 static void print_details(Page *page, const Digest *digest, const Finding *finding, size_t most_lines)
 {
-    char *code = place_text(finding->place);
+    char *code = finding->place.source ? place_text(finding->place) : NULL;
     if (code) {
         page_words(page, STYLE_DIM, "%*s| ", MARGIN, "");
         page_code(page, STYLE_PLAIN, code + strspn(code, " \t"));

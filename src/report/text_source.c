@@ -77,7 +77,7 @@ static void print_line(const Listing *self, Place place, const Totals *totals)
     page_end_line(page);
     free(code);
     VEC_EACH (finding, self->digest->advice.findings) {
-        if (finding->kernel != self->entry->kernel || place_compare(finding->place, place) != 0)
+        if (finding->kernel != self->entry->kernel || !finding->entry || place_compare(finding->place, place) != 0)
             continue;
         page_left(page, STYLE_PLAIN, "", code_column);
         page_clipped(page, STYLE_WARNING, label_printf("^ %s", finding->rule).text);

@@ -1,0 +1,3 @@
+#include "advice/lesson.h"
+
+const Lessons check_lessons = {"Errors (lanewise check)", NULL, 0};

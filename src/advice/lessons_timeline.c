@@ -1,0 +1,3 @@
+#include "advice/lesson.h"
+
+const Lessons timeline_lessons = {"The timeline", NULL, 0};
