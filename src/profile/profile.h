@@ -2,19 +2,20 @@
  * A uint32_t that the profile does not know is LOG_UNKNOWN. */
 #pragma once
 
+#include "profile/history.h"
 #include "profile/load.h"
 #include "record/log.h"
 #include "record/totals.h"
 
 /* A source file, or the PTX itself where there is no line information. */
-typedef struct Source {
+struct Source {
     uint32_t index;   /* in Profile.sources */
     const char *path; /* as compiled; NULL for PTX */
     const char *name; /* the file's name, with as many of its folders as tell it from the others */
     bool is_system;   /* a header of the toolkit or the system */
     const char *text; /* NULL if the profile has none */
     VEC(const char *) lines;
-} Source;
+};
 
 typedef struct Place {
     const Source *source;
@@ -57,7 +58,8 @@ typedef struct ProfileEntry {
     uint32_t dynamic_shared_bytes;
     uint32_t blocks_per_sm, max_warps_per_sm, occupancy_limit;
     uint64_t launches;
-    uint32_t methods; /* a bit per CountMethod */
+    uint32_t methods;  /* a bit per CountMethod */
+    Sampling sampling; /* the narrowest of its counted launches': unless SAMPLING_GRID, its counts are estimates */
     /* Of the launches that finished. If none did, `partial` is set and it is of those that were cut short. */
     LaunchSum sum;
     bool partial;
@@ -76,6 +78,7 @@ typedef struct ProfileNote {
 typedef struct ProfileCommand {
     VEC(const char *) arguments;
     uint32_t exit_status;
+    uint32_t rank; /* if the file is of one rank of an mpirun or srun; else LOG_UNKNOWN */
 } ProfileCommand;
 
 struct Profile {
@@ -88,6 +91,7 @@ struct Profile {
     VEC(ProfileKernel *) kernels;
     VEC(ProfileEntry) entries; /* in order of first launch */
     VEC(ProfileNote) notes;
+    History history;
     Arena arena;
 };
 

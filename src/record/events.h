@@ -18,6 +18,7 @@ typedef enum EventKind {
     EVENT_COPY,
     EVENT_MEMSET,
     EVENT_MIGRATION, /* of managed memory, by faults or by a prefetch */
+    EVENT_LAUNCH,    /* only in a loaded History: engines call log_launch */
 } EventKind;
 
 typedef enum Direction {
@@ -35,20 +36,25 @@ typedef enum MemoryKind { MEMORY_NONE, MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_MA
 /* The stream number of the legacy default stream, in launches too. */
 enum { STREAM_DEFAULT = 0 };
 
-typedef struct LogEvent {
+struct LogEvent {
     EventKind kind;
     uint32_t name;           /* from log_name: the function or the range; for a migration, its cause */
     uint32_t thread;         /* the system's id of the host thread */
     uint32_t device, stream; /* also of the work that a call queues or waits for */
-    uint32_t correlation;    /* shared by a call and the launches, copies and memsets that it queued */
+    uint32_t correlation;    /* shared by a call and the launches, copies and memsets that it queued; 0 for none */
     uint32_t site;           /* from log_site */
     Direction direction;
     MemoryKind memory;
     uint64_t start_ns, duration_ns;
     uint64_t bytes, address;
-} LogEvent;
+};
 
-enum { SITE_FRAMES = 8 };
+struct LogName {
+    uint32_t id;
+    const char *text;
+};
+
+enum { SITE_FRAMES = 24 }; /* enough to get out of an unoptimised Thrust call */
 
 /* A return address, as an offset that a reader can look up in the file's debug information. */
 typedef struct SiteFrame {
@@ -57,15 +63,22 @@ typedef struct SiteFrame {
 } SiteFrame;
 
 /* Where the host made a call, innermost frame first. */
-typedef struct LogSite {
+struct LogSite {
     uint32_t id, frame_count;
     SiteFrame frames[SITE_FRAMES];
-} LogSite;
+};
 
-/* Equal names, and equal sites, get one id. */
+/* One moment, on the process's clock and in nanoseconds since 1970. */
+struct LogClock {
+    uint64_t own_ns, wall_ns;
+};
+
+/* Equal names, and equal sites, get one id. Both cost a hash lookup under the log's lock. */
 uint32_t log_name(LogWriter *log, const char *name);
-/* From return addresses in this process, innermost first. */
+/* From return addresses in this process, innermost first, as backtrace() gives them. Frames in lanewise, CUDA and
+ * the system need not be taken out. LOG_UNKNOWN if there is no frame. */
 uint32_t log_site(LogWriter *log, void *const *addresses, size_t count);
 void log_event(LogWriter *log, const LogEvent *event);
-/* Ties the process's clock to the machine's: `now_ns` is the present on the clock of its events. */
+/* Ties the process's clock to the machine's: `now_ns` is the present on the clock of its events. Call it
+ * once, after log_open. */
 void log_clock(LogWriter *log, uint64_t now_ns);

@@ -15,11 +15,14 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "record/job.h"
+#include "record/log_frames.h"
 #include "record/log_layout.h"
 
 enum {
-    LARGEST_GROWTH = 1 << 20,  /* bytes of spare room that the file gains at a time */
-    REMEMBERED_SETS = 1 << 14, /* beyond these, an old set that comes again is written again */
+    LARGEST_GROWTH = 1 << 20, /* bytes of spare room that the file gains at a time */
+    REMEMBERED = 1 << 14,     /* sets, names or sites: beyond these, an old one that comes again is written again */
+    NAME_BYTES = 1024,        /* a longer name is cut */
     NOTES_PER_LEVEL = 1000,
 };
 
@@ -30,9 +33,9 @@ struct LogWriter {
     LogHeader *header;
     char *window; /* maps the file's bytes from window_begin to its end */
     uint64_t window_begin, file_size;
-    uint32_t modules, kernels, sets;
+    uint32_t modules, kernels, sets, names, sites;
     uint32_t notes[NOTE_REFUSAL + 1];
-    Map known_sets, known_notes;
+    Map known_sets, known_notes, known_names, known_sites;
 };
 
 /* A forked child inherits the mapping, and must leave its parent's log alone. */
@@ -148,7 +151,8 @@ LogWriter *log_open(const char *folder, Engine engine, Error *error)
     LogHeader *header = map_range(path, O_CREAT | O_EXCL, 0, sizeof *header);
     LogWriter *log = NULL;
     if (header) {
-        header->process = (LogProcess){engine, (uint32_t)getpid()};
+        header->process = job_this_process();
+        header->process.engine = engine;
         header->end = sizeof *header;
         header->magic = LOG_MAGIC;
         log = alloc_zeroed(1, sizeof *log);
@@ -170,6 +174,8 @@ void log_close(LogWriter *log)
     munmap(log->header, sizeof *log->header);
     map_free(&log->known_sets);
     map_free(&log->known_notes);
+    map_free(&log->known_names);
+    map_free(&log->known_sites);
     free(log->path);
     free(log);
 }
@@ -203,6 +209,15 @@ uint32_t log_kernel(LogWriter *log, const LogKernel *kernel)
     return numbered.id;
 }
 
+/* The place of a thing's id plus 1, which is 0 if the thing is new or forgotten. */
+static uint64_t *remembered(Map *known, const void *key, size_t length)
+{
+    uint64_t *number = map_find(known, key, length);
+    if (!number && known->count == REMEMBERED)
+        map_free(known);
+    return number ? number : map_entry(known, key, length);
+}
+
 typedef struct SetKey {
     uint64_t kernel, rows, counts_hash, insns_hash;
 } SetKey;
@@ -224,9 +239,7 @@ uint32_t log_counts(LogWriter *log, uint32_t kernel, const CountSet *set)
     const SetKey key = key_of(kernel, set);
     if (!enter(log))
         return LOG_UNKNOWN;
-    if (log->known_sets.count == REMEMBERED_SETS)
-        map_free(&log->known_sets);
-    uint64_t *number = map_entry(&log->known_sets, &key, sizeof key); /* the id plus 1 */
+    uint64_t *number = remembered(&log->known_sets, &key, sizeof key);
     if (!*number) {
         const StoredCounts stored = {log->sets, kernel, (uint32_t)set->rows.count, (uint32_t)set->samples.count};
         const Piece pieces[] = {{&stored, sizeof stored},
@@ -240,12 +253,77 @@ uint32_t log_counts(LogWriter *log, uint32_t kernel, const CountSet *set)
     return id;
 }
 
-void log_launch(LogWriter *log, const LogLaunch *launch)
+static void log_fixed(LogWriter *log, RecordKind kind, const void *record, size_t size)
 {
     if (!enter(log))
         return;
-    append(log, RECORD_LAUNCH, &(Piece){launch, sizeof *launch}, 1);
+    append(log, kind, &(Piece){record, size}, 1);
     leave(log);
+}
+
+void log_launch(LogWriter *log, const LogLaunch *launch)
+{
+    log_fixed(log, RECORD_LAUNCH, launch, sizeof *launch);
+}
+
+void log_event(LogWriter *log, const LogEvent *event)
+{
+    log_fixed(log, RECORD_EVENT, event, sizeof *event);
+}
+
+void log_clock(LogWriter *log, uint64_t now_ns)
+{
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    const LogClock clock = {now_ns, (uint64_t)wall.tv_sec * 1000000000u + (uint64_t)wall.tv_nsec};
+    log_fixed(log, RECORD_CLOCK, &clock, sizeof clock);
+}
+
+uint32_t log_name(LogWriter *log, const char *name)
+{
+    if (!name || !enter(log))
+        return LOG_UNKNOWN;
+    const size_t length = strnlen(name, NAME_BYTES);
+    uint64_t *number = remembered(&log->known_names, name, length);
+    if (!*number) {
+        const LogName stored = {.id = log->names};
+        const Piece pieces[] = {{&stored, sizeof stored}, {name, length}, {"", 1}};
+        append(log, RECORD_NAME, pieces, COUNT_OF(pieces));
+        *number = ++log->names;
+    }
+    const uint32_t id = (uint32_t)*number - 1;
+    leave(log);
+    return id;
+}
+
+static LogSite describe_site(LogWriter *log, void *const *addresses, size_t count)
+{
+    const int program_errno = errno;
+    LogSite site = {0};
+    LoadedFrame frame;
+    for (size_t i = 0; i < count; i++)
+        if (frame_locate(addresses[i], &frame))
+            site.frames[site.frame_count++] = (SiteFrame){log_name(log, frame.path), frame.offset};
+    errno = program_errno;
+    return site;
+}
+
+uint32_t log_site(LogWriter *log, void *const *addresses, size_t count)
+{
+    count = MIN_OF(count, SITE_FRAMES);
+    if (!count || !enter(log))
+        return LOG_UNKNOWN;
+    uint64_t number = *remembered(&log->known_sites, addresses, count * sizeof *addresses);
+    leave(log);
+    if (!number) {
+        LogSite site = describe_site(log, addresses, count);
+        enter(log);
+        site.id = log->sites;
+        append(log, RECORD_SITE, &(Piece){&site, sizeof site}, 1);
+        number = *remembered(&log->known_sites, addresses, count * sizeof *addresses) = ++log->sites;
+        leave(log);
+    }
+    return (uint32_t)number - 1;
 }
 
 static bool append_new_note(LogWriter *log, LogNote note)

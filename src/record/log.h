@@ -10,9 +10,12 @@
 
 typedef enum Engine { ENGINE_CPU, ENGINE_GPU } Engine;
 
+/* log_open fills it in. A string that is not known is empty. */
 typedef struct LogProcess {
     Engine engine;
-    uint32_t pid;
+    uint32_t pid, parent;
+    uint32_t rank, ranks; /* among the processes of its mpirun or srun */
+    char host[72], job[64], program[64];
 } LogProcess;
 
 typedef struct LogDevice {
@@ -48,6 +51,9 @@ typedef enum CountMethod {
     COUNT_STOOD_IN,  /* by a twin that ran in the kernel's place, so there is no time */
 } CountMethod;
 
+/* What a twin counted. Short of the grid, the logged counts are estimates, already scaled to the whole launch. */
+typedef enum Sampling { SAMPLING_GRID, SAMPLING_BLOCK, SAMPLING_WARP } Sampling;
+
 typedef struct LogLaunch {
     uint32_t kernel, device, stream;
     Dim3 grid, block;
@@ -58,6 +64,8 @@ typedef struct LogLaunch {
     uint32_t counts; /* LOG_UNKNOWN with COUNT_NONE */
     bool timed;      /* modelled on the cpu engine, measured on the gpu engine */
     uint64_t start_ns, duration_ns;
+    uint32_t correlation; /* that of the LogEvent of the call that queued it; 0 for none */
+    Sampling sampling;
 } LogLaunch;
 
 typedef enum NoteLevel {
@@ -89,6 +97,12 @@ void log_launch(LogWriter *log, const LogLaunch *launch);
 /* Repeats of a note are dropped. Returns whether it was new. */
 bool log_note(LogWriter *log, NoteLevel level, uint32_t kernel, const char *format, ...) PRINTF_LIKE(4, 5);
 
+/* Defined in record/events.h. */
+typedef struct LogName LogName;
+typedef struct LogSite LogSite;
+typedef struct LogEvent LogEvent;
+typedef struct LogClock LogClock;
+
 /* Any hook may be NULL. Records are valid during the call. A hook that fails ends the reading. */
 typedef struct LogVisitor {
     void *self;
@@ -99,6 +113,10 @@ typedef struct LogVisitor {
     bool (*counts)(void *self, const LogCounts *counts, Error *error);
     bool (*launch)(void *self, const LogLaunch *launch, Error *error);
     bool (*note)(void *self, const LogNote *note, Error *error);
+    bool (*name)(void *self, const LogName *name, Error *error);
+    bool (*site)(void *self, const LogSite *site, Error *error);
+    bool (*event)(void *self, const LogEvent *event, Error *error);
+    bool (*clock)(void *self, const LogClock *clock, Error *error);
 } LogVisitor;
 
 /* Reads every log of a folder, oldest first, each up to its last whole record. A log that its writer could

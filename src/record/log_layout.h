@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-#include "record/log.h"
+#include "record/events.h"
 
 #define LOG_MAGIC UINT64_C(0x31474f4c454e414c) /* "LANELOG1" */
 #define LOG_SUFFIX ".log"
@@ -29,7 +29,11 @@ typedef enum RecordKind {
     RECORD_KERNEL,
     RECORD_COUNTS,
     RECORD_LAUNCH,
-    RECORD_NOTE
+    RECORD_NOTE,
+    RECORD_NAME,
+    RECORD_SITE,
+    RECORD_EVENT,
+    RECORD_CLOCK,
 } RecordKind;
 
 typedef struct RecordHeader {

@@ -14,7 +14,7 @@ typedef struct Reader {
     FILE *file;
     uint64_t bytes_left;
     VEC(char) record;
-    uint32_t modules, kernels, sets; /* how many are defined so far */
+    uint32_t modules, kernels, sets, names, sites; /* how many are defined so far */
 } Reader;
 
 typedef enum Outcome { OUTCOME_READ, OUTCOME_DAMAGED, OUTCOME_STOPPED } Outcome;
@@ -103,6 +103,41 @@ static Outcome visit_note(Reader *reader)
     return VISIT(reader, note, note);
 }
 
+static Outcome visit_name(Reader *reader)
+{
+    LogName *name = fixed_part(reader, sizeof *name);
+    if (!string_part(reader, sizeof *name) || name->id != reader->names++)
+        return OUTCOME_DAMAGED;
+    name->text = string_part(reader, sizeof *name);
+    return VISIT(reader, name, name);
+}
+
+static Outcome visit_site(Reader *reader)
+{
+    const LogSite *site = fixed_part(reader, sizeof *site);
+    if (!site || site->id != reader->sites++ || site->frame_count > SITE_FRAMES)
+        return OUTCOME_DAMAGED;
+    for (uint32_t i = 0; i < site->frame_count; i++)
+        if (site->frames[i].object >= reader->names)
+            return OUTCOME_DAMAGED;
+    return VISIT(reader, site, site);
+}
+
+static Outcome visit_event(Reader *reader)
+{
+    const LogEvent *event = fixed_part(reader, sizeof *event);
+    if (!event || event->kind >= EVENT_LAUNCH || !defined_or_unknown(event->name, reader->names) ||
+        !defined_or_unknown(event->site, reader->sites))
+        return OUTCOME_DAMAGED;
+    return VISIT(reader, event, event);
+}
+
+static Outcome visit_clock(Reader *reader)
+{
+    const LogClock *clock = fixed_part(reader, sizeof *clock);
+    return clock ? VISIT(reader, clock, clock) : OUTCOME_DAMAGED;
+}
+
 static Outcome read_record(Reader *reader)
 {
     RecordHeader header;
@@ -123,6 +158,10 @@ static Outcome read_record(Reader *reader)
     case RECORD_COUNTS: return visit_counts(reader);
     case RECORD_LAUNCH: return visit_launch(reader);
     case RECORD_NOTE: return visit_note(reader);
+    case RECORD_NAME: return visit_name(reader);
+    case RECORD_SITE: return visit_site(reader);
+    case RECORD_EVENT: return visit_event(reader);
+    case RECORD_CLOCK: return visit_clock(reader);
     default: return OUTCOME_DAMAGED;
     }
 }
@@ -148,6 +187,9 @@ static Outcome read_records(Reader *reader)
     LogHeader header;
     if (fread(&header, sizeof header, 1, reader->file) != 1 || !header.magic)
         return OUTCOME_READ; /* log_open failed, and said so, or never returned */
+    LogProcess *process = &header.process;
+    process->host[sizeof process->host - 1] = process->job[sizeof process->job - 1] = '\0';
+    process->program[sizeof process->program - 1] = '\0';
     Outcome outcome = VISIT(reader, process, &header.process);
     if (outcome == OUTCOME_READ && (header.magic != LOG_MAGIC || header.end < sizeof header))
         outcome = OUTCOME_DAMAGED;
