@@ -1,0 +1,1 @@
+lw_library(timeline USES lw_profile lw_model)

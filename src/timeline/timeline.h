@@ -1,0 +1,96 @@
+/* Where a run's time went, from the events of either engine. Times are modelled on the cpu engine, but for the
+ * program's own host code, and measured on the gpu engine. Those of several processes are summed. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef enum Bound {
+    BOUND_COMPUTE,   /* kernels that their instructions hold back */
+    BOUND_MEMORY,    /* kernels that memory holds back, and copies and memsets within a GPU */
+    BOUND_KERNELS,   /* kernels that have no counts to tell which */
+    BOUND_TRANSFERS, /* copies and migrations that no kernel hides */
+    BOUND_LAUNCHES,  /* what starting work, and waiting for it, costs whatever its size */
+    BOUND_HOST,      /* the GPU waits for host code, MPI, allocation or other calls */
+    BOUND_COUNT
+} Bound;
+
+/* "compute", "memory", "kernels", "transfers", "launches" or "host" */
+const char *bound_name(Bound bound);
+
+/* One GPU, as one process used it. */
+typedef struct DeviceUse {
+    uint32_t process; /* in Timeline.processes */
+    uint32_t ordinal;
+    double busy_ns, kernel_ns, transfer_ns; /* with any work, with at least one kernel, with at least one transfer */
+} DeviceUse;
+
+/* Copies of one kind. */
+typedef struct CopyUse {
+    const char
+        *direction;     /* "host to device", "device to host", "within a device", "peer to peer", "within the host" */
+    const char *memory; /* "pageable", "pinned", "managed" or "device"; "migrated" for managed memory that moved */
+    uint64_t copies, bytes;
+    double time_ns;
+} CopyUse;
+
+/* The calls of one function of CUDA or MPI. */
+typedef struct CallUse {
+    const char *name;
+    bool is_mpi;
+    uint64_t calls;
+    double time_ns;
+} CallUse;
+
+/* The NVTX ranges of one name. Work belongs to the ranges that were open where it was queued. */
+typedef struct RangeUse {
+    const char *name;
+    uint64_t ranges, launches;
+    double host_ns;                /* from start to end */
+    double kernel_ns, transfer_ns; /* the sum over their work */
+} RangeUse;
+
+typedef struct ProcessUse {
+    uint32_t pid, rank; /* the rank is LOG_UNKNOWN without MPI */
+    double span_ns, busy_ns, mpi_ns;
+    double work_ns; /* all of its time but that in MPI */
+} ProcessUse;
+
+typedef struct TimelineFinding {
+    const char *rule;
+    const ProfileKernel *kernel; /* NULL unless it is about one kernel */
+    Place place;                 /* of the host's call; the source is NULL without debug information */
+    const char *evidence;        /* a sentence without its full stop */
+    const char *fix;             /* whole sentences */
+    double saved_ns, speedup;    /* estimated, of span_ns and not of a kernel's time */
+} TimelineFinding;
+
+typedef struct Timeline {
+    bool known; /* false if the profile has no events or no work on a GPU; the rest is then empty */
+    Bound verdict;
+    const char *summary; /* the verdict in a sentence, with its full stop */
+
+    /* The span is the time from the first kernel to the last, and that of the GPU's other work before and after. */
+    double span_ns, bound_ns[BOUND_COUNT]; /* the parts add up to the span */
+    double host_code_ns;                   /* of BOUND_HOST: the one part that the cpu engine measures */
+    double outside_ns;                     /* the host's time before the first kernel and after the last */
+    double removed_ns;                     /* lanewise's own work and CUDA's start-up, which are in no other figure */
+
+    /* Each is NaN where there is nothing to measure. */
+    double utilisation; /* of the span, on the mean GPU */
+    double overlap;     /* the share of transfer time during which a kernel ran on the same GPU */
+    double concurrency; /* the mean number of kernels on a GPU, while it runs any */
+    uint32_t peak_concurrency;
+    double imbalance; /* between ranks: the most work_ns over the mean, less 1 */
+
+    VEC(ProcessUse) processes;
+    VEC(DeviceUse) devices;
+    VEC(CopyUse) copies; /* these three by time, the longest first */
+    VEC(CallUse) calls;
+    VEC(RangeUse) ranges;
+    VEC(TimelineFinding) findings; /* in order of time saved */
+    Arena arena;
+} Timeline;
+
+/* It refers to the profile's names and sources. */
+Timeline timeline_of(const Profile *profile);
+void timeline_free(Timeline *timeline);
