@@ -33,3 +33,40 @@ double roofline_time_ns(const Device *device, const Totals *totals, uint64_t blo
     const double memory_ns = sectors * (double)SECTOR_BYTES / device->bandwidth_gbs;
     return LAUNCH_NS + fmax(core_ns, memory_ns);
 }
+
+Roofline roofline_of(const Work *work, const Device *device, double time_ns)
+{
+    const double sm_ghz = device->multiprocessors * (device->boost_mhz / 1000.0);
+    const struct {
+        const char *name;
+        double flops, lanes;
+    } precisions[] = {
+        {"fp32", work->flops_fp32, device->fp32_lanes},
+        {"fp64", work->flops_fp64, device->fp64_lanes},
+        {"fp16", work->flops_fp16, 2.0 * device->fp32_lanes},
+        {"tensor", work->flops_tensor, TENSOR_LANES},
+    };
+    Roofline self = {.levels = {{.peak_gbs = SECTORS_PER_CLOCK * SECTOR_BYTES * sm_ghz},
+                                {.peak_gbs = 2.0 * device->bandwidth_gbs},
+                                {.peak_gbs = device->bandwidth_gbs}}};
+    double longest = -1;
+    for (size_t i = 0; i < COUNT_OF(precisions); i++) {
+        self.flops += precisions[i].flops;
+        if (precisions[i].flops / precisions[i].lanes > longest) {
+            longest = precisions[i].flops / precisions[i].lanes;
+            self.precision = precisions[i].name;
+            self.peak_gflops = 2 * precisions[i].lanes * sm_ghz;
+        }
+    }
+    self.gflops = self.flops / time_ns;
+    VEC_EACH (row, work->rows) {
+        self.levels[LEVEL_L1].bytes += row->sectors * SECTOR_BYTES + row->wavefronts * SHARED_BANKS * BANK_BYTES;
+        self.levels[LEVEL_L2].bytes += row->l2_sectors * SECTOR_BYTES;
+        self.levels[LEVEL_DRAM].bytes += row->dram_sectors * SECTOR_BYTES;
+    }
+    for (RooflineLevel *level = self.levels; level < self.levels + LEVEL_COUNT; level++) {
+        level->intensity = level->bytes > 0 ? self.flops / level->bytes : NAN;
+        level->gbs = level->bytes / time_ns;
+    }
+    return self;
+}

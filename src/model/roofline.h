@@ -1,8 +1,28 @@
+/* A launch's place under a GPU's roofs. */
 #pragma once
 
 #include "device/device.h"
-#include "record/totals.h"
+#include "model/work.h"
 
-/* A plain estimate of a launch's time: its cost to start, plus the longest of the times that its
- * instructions, arithmetic, shared memory and global memory need at the device's peak rates. */
+typedef enum Level { LEVEL_L1, LEVEL_L2, LEVEL_DRAM, LEVEL_COUNT } Level;
+
+typedef struct RooflineLevel {
+    double bytes;     /* for L1, with shared memory */
+    double intensity; /* FLOPs per byte; NaN if no byte moved */
+    double gbs, peak_gbs;
+} RooflineLevel;
+
+typedef struct Roofline {
+    const char *precision; /* the one that needs most time at its peak: "fp16", "fp32", "fp64" or "tensor" */
+    double flops;          /* of every precision */
+    double gflops, peak_gflops;
+    RooflineLevel levels[LEVEL_COUNT];
+} Roofline;
+
+/* For a launch that took `time_ns`, measured or modelled. */
+Roofline roofline_of(const Work *work, const Device *device, double time_ns);
+const char *level_name(Level level); /* "l1", "l2" or "dram" */
+
+/* The baseline that the model is compared with: a launch's cost to start, plus the longest of the times that its
+ * instructions, arithmetic, shared memory and global memory need at the data sheet's rates. */
 double roofline_time_ns(const Device *device, const Totals *totals, uint64_t blocks);

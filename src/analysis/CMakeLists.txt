@@ -1,0 +1,1 @@
+lw_library(analysis USES lw_model lw_profile)

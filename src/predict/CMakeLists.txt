@@ -1,0 +1,1 @@
+lw_library(predict USES lw_analysis)
