@@ -4,31 +4,34 @@
 
 struct Analysis {
     const Profile *profile;
-    Device fallback;
-    const Device **devices; /* as Profile.devices; NULL where the table lacks one */
-    ModelKernel **kernels;  /* as Profile.kernels */
-    EntryModel **entries;   /* as Profile.entries */
+    const ModelTarget *fallback;
+    const ModelTarget **targets; /* as Profile.devices; NULL where the table lacks one */
+    ModelKernel **kernels;       /* as Profile.kernels */
+    EntryModel **entries;        /* as Profile.entries */
     Arena arena;
 };
 
-static const Device *find_device(const ProfileDevice *wanted, Arena *arena)
+static const ModelTarget *find_target(const ProfileDevice *wanted, Arena *arena)
 {
-    Device *device = ARENA_NEW(arena, Device, 1);
-    const bool found = wanted->name && (device_find(wanted->name, device, &(Error){0}) ||
-                                        device_match(wanted->name, wanted->sm, wanted->multiprocessors, device));
-    return found ? device : NULL;
+    Device device;
+    if (!wanted->name || !(device_find(wanted->name, &device, &(Error){0}) ||
+                           device_match(wanted->name, wanted->sm, wanted->multiprocessors, &device)))
+        return NULL;
+    ModelTarget *target = ARENA_NEW(arena, ModelTarget, 1);
+    model_target(&device, target, &(Error){0}); /* the data sheet will do, and `calibrated` says so */
+    return target;
 }
 
 Analysis *analysis_open(const Profile *profile)
 {
     Analysis *self = alloc_zeroed(1, sizeof *self);
     self->profile = profile;
-    self->devices = ARENA_NEW(&self->arena, const Device *, profile->devices.count);
+    self->targets = ARENA_NEW(&self->arena, const ModelTarget *, profile->devices.count);
     self->kernels = ARENA_NEW(&self->arena, ModelKernel *, profile->kernels.count);
     self->entries = ARENA_NEW(&self->arena, EntryModel *, profile->entries.count);
-    device_find(DEVICE_DEFAULT, &self->fallback, &(Error){0});
+    self->fallback = find_target(&(ProfileDevice){.name = DEVICE_DEFAULT}, &self->arena);
     for (size_t i = 0; i < profile->devices.count; i++)
-        self->devices[i] = find_device(profile->devices.items[i], &self->arena);
+        self->targets[i] = find_target(profile->devices.items[i], &self->arena);
     return self;
 }
 
@@ -45,11 +48,11 @@ void analysis_close(Analysis *analysis)
     free(analysis);
 }
 
-const Device *analysis_device(Analysis *analysis, const ProfileDevice *device)
+const ModelTarget *analysis_target(Analysis *analysis, const ProfileDevice *device)
 {
     for (size_t i = 0; i < analysis->profile->devices.count; i++)
         if (analysis->profile->devices.items[i] == device)
-            return analysis->devices[i];
+            return analysis->targets[i];
     return NULL;
 }
 
@@ -81,15 +84,15 @@ const EntryModel *analysis_entry(Analysis *analysis, const ProfileEntry *entry)
     const ModelKernel *kernel = kernel_for(analysis, entry->kernel);
     if (!kernel)
         return NULL;
-    const Device *device = analysis_device(analysis, entry->device);
+    const ModelTarget *target = analysis_target(analysis, entry->device);
     EntryModel *model = *known = ARENA_NEW(&analysis->arena, EntryModel, 1);
     model->entry = entry;
-    model->device = device ? device : &analysis->fallback;
-    model->device_known = device;
+    model->target = target ? target : analysis->fallback;
+    model->device_known = target;
     model->work = work_of(kernel, &entry->sum.counts, entry->sum.counted, entry_shape(entry));
-    model->estimate = model_estimate(&model->work, model->device);
+    model->estimate = model_estimate(&model->work, model->target);
     model->time_ns = entry_mean_time_ns(entry) > 0 ? entry_mean_time_ns(entry) : model->estimate.time_ns;
-    model->roofline = roofline_of(&model->work, model->device, model->time_ns);
+    model->roofline = roofline_of(&model->work, model->target, model->time_ns);
     return model;
 }
 
@@ -100,7 +103,7 @@ static int by_place(const void *left, const void *right)
 
 LineStallList entry_stalls(const EntryModel *model)
 {
-    Stalls *stalls = model_stalls(&model->work, model->device);
+    Stalls *stalls = model_stalls(&model->work, model->target);
     LineStallList rows = {0}, lines = {0};
     for (size_t i = 0; i < model->work.rows.count; i++)
         VEC_PUSH(rows, (LineStalls){.place = model->entry->places[i], .stalls = stalls[i]});

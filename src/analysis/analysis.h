@@ -9,7 +9,7 @@ typedef struct Analysis Analysis;
 
 typedef struct EntryModel {
     const ProfileEntry *entry;
-    const Device *device; /* the profile's GPU, or the default if the table lacks it */
+    const ModelTarget *target; /* the profile's GPU, or the default if the table lacks it */
     bool device_known;
     Work work; /* its rows are those of entry->sum.counts */
     Estimate estimate;
@@ -32,7 +32,7 @@ void analysis_close(Analysis *analysis);
 /* NULL for an entry with no counts. */
 const EntryModel *analysis_entry(Analysis *analysis, const ProfileEntry *entry);
 /* NULL if the table lacks it. */
-const Device *analysis_device(Analysis *analysis, const ProfileDevice *device);
+const ModelTarget *analysis_target(Analysis *analysis, const ProfileDevice *device);
 
 LaunchShape entry_shape(const ProfileEntry *entry);
 /* What warps wait for at each line, in order of file and line. The caller frees the list. */

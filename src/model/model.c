@@ -23,8 +23,9 @@ static Stalls waits_of(const WorkRow *row)
                      [STALL_SHARED] = 8 * row->shared_requests + 2 * row->wavefronts}};
 }
 
-Estimate model_estimate(const Work *work, const Device *device)
+Estimate model_estimate(const Work *work, const ModelTarget *target)
 {
+    const Device *device = &target->device;
     const LaunchShape shape = work->shape;
     Estimate self = {.launch_ns = LAUNCH_NS,
                      .occupancy = occupancy_of(device, shape.threads, shape.registers, shape.shared_bytes)};
@@ -63,17 +64,17 @@ Estimate model_estimate(const Work *work, const Device *device)
     return self;
 }
 
-double model_launch_ns(const ModelKernel *kernel, const CountSet *counts, LaunchShape shape, const Device *device)
+double model_launch_ns(const ModelKernel *kernel, const CountSet *counts, LaunchShape shape, const ModelTarget *target)
 {
     Work work = work_of(kernel, counts, 1, shape);
-    const double time_ns = model_estimate(&work, device).time_ns;
+    const double time_ns = model_estimate(&work, target).time_ns;
     work_free(&work);
     return time_ns;
 }
 
-Stalls *model_stalls(const Work *work, const Device *device)
+Stalls *model_stalls(const Work *work, const ModelTarget *target)
 {
-    (void)device;
+    (void)target;
     Stalls *stalls = alloc_zeroed(work->rows.count + 1, sizeof *stalls);
     double total = 0;
     for (size_t i = 0; i < work->rows.count; i++) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/occupancy.h"
+#include "model/target.h"
 #include "model/work.h"
 
 /* UNIT(id, name in JSON, words, is_memory): what a launch can keep busy. */
@@ -44,9 +45,9 @@ typedef struct Estimate {
     double achieved_occupancy, waves;
 } Estimate;
 
-Estimate model_estimate(const Work *work, const Device *device);
+Estimate model_estimate(const Work *work, const ModelTarget *target);
 /* For the virtual GPU's clock: the time of the one launch that made these counts. */
-double model_launch_ns(const ModelKernel *kernel, const CountSet *counts, LaunchShape shape, const Device *device);
+double model_launch_ns(const ModelKernel *kernel, const CountSet *counts, LaunchShape shape, const ModelTarget *target);
 
 /* Speed of light: the share of a unit's ceiling that a launch of this length uses. */
 static inline double estimate_share(const Estimate *estimate, Unit unit, double time_ns)
@@ -78,7 +79,7 @@ typedef struct Stalls {
 } Stalls;
 
 /* One for each row of the work. The caller frees them. */
-Stalls *model_stalls(const Work *work, const Device *device);
+Stalls *model_stalls(const Work *work, const ModelTarget *target);
 
 const char *unit_name(Unit unit);
 const char *unit_words(Unit unit);

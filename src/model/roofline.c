@@ -34,8 +34,9 @@ double roofline_time_ns(const Device *device, const Totals *totals, uint64_t blo
     return LAUNCH_NS + fmax(core_ns, memory_ns);
 }
 
-Roofline roofline_of(const Work *work, const Device *device, double time_ns)
+Roofline roofline_of(const Work *work, const ModelTarget *target, double time_ns)
 {
+    const Device *device = &target->device;
     const double sm_ghz = device->multiprocessors * (device->boost_mhz / 1000.0);
     const struct {
         const char *name;

@@ -1,7 +1,7 @@
 /* A launch's place under a GPU's roofs. */
 #pragma once
 
-#include "device/device.h"
+#include "model/target.h"
 #include "model/work.h"
 
 typedef enum Level { LEVEL_L1, LEVEL_L2, LEVEL_DRAM, LEVEL_COUNT } Level;
@@ -20,7 +20,7 @@ typedef struct Roofline {
 } Roofline;
 
 /* For a launch that took `time_ns`, measured or modelled. */
-Roofline roofline_of(const Work *work, const Device *device, double time_ns);
+Roofline roofline_of(const Work *work, const ModelTarget *target, double time_ns);
 const char *level_name(Level level); /* "l1", "l2" or "dram" */
 
 /* The baseline that the model is compared with: a launch's cost to start, plus the longest of the times that its

@@ -8,17 +8,17 @@ typedef struct Range {
     double value, low, high;
 } Range;
 
-typedef enum Outcome {
-    OUTCOME_MODELLED,
-    OUTCOME_SCALED,   /* the time measured on the profile's GPU, times the model's ratio between the two */
-    OUTCOME_MEASURED, /* the profile has this GPU's time */
-    OUTCOME_NO_COUNTS,
-    OUTCOME_CANNOT_LAUNCH,
-} Outcome;
+typedef enum PredictionBasis {
+    BASIS_MODELLED,
+    BASIS_SCALED,   /* the time measured on the profile's GPU, times the model's ratio between the two */
+    BASIS_MEASURED, /* the profile has this GPU's time */
+    BASIS_NO_COUNTS,
+    BASIS_CANNOT_LAUNCH,
+} PredictionBasis;
 
 /* For one launch. */
 typedef struct Prediction {
-    Outcome outcome;
+    PredictionBasis basis;
     char reason[160]; /* why there is no time; else empty */
     bool calibrated;  /* or else only taken from the data sheet */
     Range time_ns, power_w, energy_j;
@@ -26,4 +26,4 @@ typedef struct Prediction {
     Unit unit;
 } Prediction;
 
-Prediction predict_entry(Analysis *analysis, const ProfileEntry *entry, const Device *target);
+Prediction predict_entry(Analysis *analysis, const ProfileEntry *entry, const ModelTarget *target);
