@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "model/clock.h"
 #include "record/access.h"
 
 static const double LAUNCH_NS = 1500;

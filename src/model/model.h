@@ -46,8 +46,6 @@ typedef struct Estimate {
 } Estimate;
 
 Estimate model_estimate(const Work *work, const ModelTarget *target);
-/* For the virtual GPU's clock: the time of the one launch that made these counts. */
-double model_launch_ns(const ModelKernel *kernel, const CountSet *counts, LaunchShape shape, const ModelTarget *target);
 
 /* Speed of light: the share of a unit's ceiling that a launch of this length uses. */
 static inline double estimate_share(const Estimate *estimate, Unit unit, double time_ns)

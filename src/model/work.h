@@ -2,14 +2,8 @@
 #pragma once
 
 #include "model/kernel.h"
+#include "model/shape.h"
 #include "record/totals.h"
-
-typedef struct LaunchShape {
-    uint64_t blocks;
-    uint32_t threads;      /* per block */
-    uint32_t registers;    /* per thread; 0 if unknown */
-    uint32_t shared_bytes; /* per block, static and dynamic */
-} LaunchShape;
 
 /* One instruction, summed over the launch. Global and local accesses both count as requests. */
 typedef struct WorkRow {
