@@ -48,6 +48,8 @@ typedef struct ExecLaunch {
     bool cooperative;       /* the executor provides the workspace of a grid-wide barrier */
     uint64_t heap_bytes;    /* the limit of device malloc; 0 for CUDA's default */
     uint64_t start_ns;      /* the device's clock, from which %globaltimer and %clock count on */
+    uint32_t stream;        /* a launch finds in L2 what earlier work of its stream left there */
+    bool without_caches;    /* leaves out the cache model */
     ExecProgress *progress; /* may be NULL */
 } ExecLaunch;
 

@@ -1,1 +1,1 @@
-lw_library(record USES lw_base lw_ptx)
+lw_library(record USES lw_base lw_ptx m)

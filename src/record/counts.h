@@ -4,6 +4,7 @@
 #include "base/vec.h"
 #include "base/warp.h"
 #include "ptx/ir.h"
+#include "record/cache.h"
 
 /* Sums over a launch. A request is one warp's execution with at least one enabled lane in that space;
  * a generic access can make one in each. Atomics make requests too. */
@@ -45,10 +46,12 @@ typedef struct AccessSample {
 typedef struct CountSet {
     VEC(CountRow) rows;
     VEC(AccessSample) samples;
+    CacheCounts cache;
 } CountSet;
 
 static inline void count_set_free(CountSet *set)
 {
     VEC_FREE(set->rows);
     VEC_FREE(set->samples);
+    cache_counts_free(&set->cache);
 }

@@ -90,6 +90,11 @@ static void add_flops(Totals *totals, const PtxInsn *insn, uint64_t lanes)
     }
 }
 
+GlobalUse global_use_of(const PtxInsn *insn)
+{
+    return is_atomic(insn) ? GLOBAL_ATOMIC : stores_to_global(insn) ? GLOBAL_STORE : GLOBAL_LOAD;
+}
+
 static void add_global(Totals *totals, const PtxInsn *insn, const InsnCounts *counts)
 {
     if (is_atomic(insn)) {

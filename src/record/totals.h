@@ -33,6 +33,10 @@ typedef struct Totals {
 #undef TOTAL
 } Totals;
 
+typedef enum GlobalUse { GLOBAL_LOAD, GLOBAL_STORE, GLOBAL_ATOMIC } GlobalUse;
+
+/* What an instruction's global requests do. */
+GlobalUse global_use_of(const PtxInsn *insn);
 /* Adds what one instruction's counts amount to. */
 void totals_add(Totals *totals, const PtxInsn *insn, const InsnCounts *counts);
 Totals totals_of(const PtxModule *module, const CountSet *set);

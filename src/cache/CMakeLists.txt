@@ -1,0 +1,1 @@
+lw_library(cache USES lw_record lw_device m)
