@@ -1,1 +1,1 @@
-lw_library(timeline USES lw_profile lw_model)
+lw_library(timeline USES lw_analysis)

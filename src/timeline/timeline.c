@@ -2,15 +2,15 @@
 
 #include <math.h>
 
-const char *bound_name(Bound bound)
+const char *run_bound_name(RunBound bound)
 {
-    static const char *const names[BOUND_COUNT] = {"compute", "memory", "kernels", "transfers", "launches", "host"};
+    static const char *const names[RUN_BOUND_COUNT] = {"compute", "memory", "kernels", "transfers", "launches", "host"};
     return names[bound];
 }
 
-Timeline timeline_of(const Profile *profile)
+Timeline timeline_of(const Profile *profile, Analysis *analysis)
 {
-    (void)profile; /* no profile holds events yet */
+    (void)profile, (void)analysis; /* no profile holds events yet */
     return (Timeline){.utilisation = NAN, .overlap = NAN, .concurrency = NAN, .imbalance = NAN};
 }
 

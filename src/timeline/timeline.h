@@ -2,20 +2,20 @@
  * program's own host code, and measured on the gpu engine. Those of several processes are summed. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/analysis.h"
 
-typedef enum Bound {
-    BOUND_COMPUTE,   /* kernels that their instructions hold back */
-    BOUND_MEMORY,    /* kernels that memory holds back, and copies and memsets within a GPU */
-    BOUND_KERNELS,   /* kernels that have no counts to tell which */
-    BOUND_TRANSFERS, /* copies and migrations that no kernel hides */
-    BOUND_LAUNCHES,  /* what starting work, and waiting for it, costs whatever its size */
-    BOUND_HOST,      /* the GPU waits for host code, MPI, allocation or other calls */
-    BOUND_COUNT
-} Bound;
+typedef enum RunBound {
+    RUN_COMPUTE,   /* kernels that their instructions hold back */
+    RUN_MEMORY,    /* kernels that memory holds back, and copies and memsets within a GPU */
+    RUN_KERNELS,   /* kernels that have no counts to tell which */
+    RUN_TRANSFERS, /* copies and migrations that no kernel hides */
+    RUN_LAUNCHES,  /* what starting work, and waiting for it, costs whatever its size */
+    RUN_HOST,      /* the GPU waits for host code, MPI, allocation or other calls */
+    RUN_BOUND_COUNT
+} RunBound;
 
 /* "compute", "memory", "kernels", "transfers", "launches" or "host" */
-const char *bound_name(Bound bound);
+const char *run_bound_name(RunBound bound);
 
 /* One GPU, as one process used it. */
 typedef struct DeviceUse {
@@ -66,14 +66,14 @@ typedef struct TimelineFinding {
 
 typedef struct Timeline {
     bool known; /* false if the profile has no events or no work on a GPU; the rest is then empty */
-    Bound verdict;
+    RunBound verdict;
     const char *summary; /* the verdict in a sentence, with its full stop */
 
     /* The span is the time from the first kernel to the last, and that of the GPU's other work before and after. */
-    double span_ns, bound_ns[BOUND_COUNT]; /* the parts add up to the span */
-    double host_code_ns;                   /* of BOUND_HOST: the one part that the cpu engine measures */
-    double outside_ns;                     /* the host's time before the first kernel and after the last */
-    double removed_ns;                     /* lanewise's own work and CUDA's start-up, which are in no other figure */
+    double span_ns, bound_ns[RUN_BOUND_COUNT]; /* the parts add up to the span */
+    double host_code_ns;                       /* of RUN_HOST: the one part that the cpu engine measures */
+    double outside_ns;                         /* the host's time before the first kernel and after the last */
+    double removed_ns; /* lanewise's own work and CUDA's start-up, which are in no other figure */
 
     /* Each is NaN where there is nothing to measure. */
     double utilisation; /* of the span, on the mean GPU */
@@ -92,5 +92,5 @@ typedef struct Timeline {
 } Timeline;
 
 /* It refers to the profile's names and sources. */
-Timeline timeline_of(const Profile *profile);
+Timeline timeline_of(const Profile *profile, Analysis *analysis);
 void timeline_free(Timeline *timeline);
