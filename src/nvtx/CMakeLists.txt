@@ -1,0 +1,1 @@
+lw_library(nvtx USES lw_record lw_cuda_headers)
