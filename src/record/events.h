@@ -14,10 +14,12 @@ typedef enum EventKind {
     EVENT_MARK,     /* an NVTX mark */
     EVENT_MPI,      /* a call of MPI */
     EVENT_OVERHEAD, /* lanewise's own work, such as a twin, which the program alone would not have done */
+    EVENT_MODELLED, /* by the cpu engine, of no thread: how long a recording's work takes if host code takes no time */
     /* On a device. */
     EVENT_COPY,
     EVENT_MEMSET,
     EVENT_MIGRATION, /* of managed memory, by faults or by a prefetch */
+    EVENT_UNLISTED,  /* a launch that --kernel leaves out; the name is its symbol */
     EVENT_LAUNCH,    /* only in a loaded History: engines call log_launch */
 } EventKind;
 
