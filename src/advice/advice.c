@@ -24,11 +24,11 @@ typedef struct Candidate {
 } Candidate;
 
 /* The GPU whose ceilings the model uses. For one that the table lacks, the default still ranks the findings. */
-typedef struct Ceilings {
+typedef struct KnownDevice {
     const ProfileDevice *of;
     Device device;
     bool known;
-} Ceilings;
+} KnownDevice;
 
 typedef struct KernelState {
     Code *code;
@@ -40,16 +40,16 @@ typedef struct Adviser {
     Arena *arena;
     VEC(Candidate) candidates;
     Map positions; /* in `candidates`, from 1 */
-    VEC(Ceilings) ceilings;
+    VEC(KnownDevice) ceilings;
     KernelState *kernels;
 } Adviser;
 
-static const Ceilings *ceilings_for(Adviser *self, const ProfileDevice *device)
+static const KnownDevice *ceilings_for(Adviser *self, const ProfileDevice *device)
 {
     VEC_EACH (ceilings, self->ceilings)
         if (ceilings->of == device)
             return ceilings;
-    Ceilings found = {.of = device};
+    KnownDevice found = {.of = device};
     found.known = device->name && (device_find(device->name, &found.device, &(Error){0}) ||
                                    device_match(device->name, device->sm, device->multiprocessors, &found.device));
     if (!found.known)
@@ -142,7 +142,7 @@ static void add_wastes(Adviser *self, const Rule *rule, const ProfileEntry *entr
 
 static void examine(Adviser *self, const ProfileEntry *entry)
 {
-    const Ceilings *ceilings = ceilings_for(self, entry->device);
+    const KnownDevice *ceilings = ceilings_for(self, entry->device);
     KernelState *kernel = &self->kernels[entry->kernel->index];
     kernel->time_ns += expected_time_ns(&ceilings->device, entry);
     kernel->unmodelled |= !ceilings->known;
