@@ -121,7 +121,7 @@ static bool save(const Outcome *outcome, const ProfileRun *run, const char *path
     saved->earlier_kept = !draft.tally.launches && holds_a_file(path);
     Error unread;
     if (draft.tally.launches && !outcome->quiet && !saved->profile) {
-        saved->profile = profile_load((const char *[]){draft.path}, 1, &unread);
+        saved->profile = profile_load_history((const char *[]){draft.path}, 1, &unread);
         if (!saved->profile)
             cli_say("%s", unread.message);
     }
@@ -167,7 +167,9 @@ static void tell(const Outcome *outcome, const Saved *saved, const char *path, c
 int outcome_conclude(const Outcome *outcome)
 {
     char *warning = early_end_warning(outcome);
-    const ProfileRun run = {(const char *const *)outcome->command, outcome->end.status, warning};
+    const ProfileRun run = {.command = (const char *const *)outcome->command,
+                            .exit_status = (uint32_t)outcome->end.status,
+                            .warning = warning};
     Saved saved = {0};
     Error error;
     const bool ok = save(outcome, &run, outcome->output, &saved, &error);

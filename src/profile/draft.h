@@ -9,8 +9,10 @@
 /* What only the command that ran the program knows. */
 typedef struct ProfileRun {
     const char *const *command; /* the program and its arguments, then NULL */
-    int exit_status;            /* the program's, or 128 + signal */
+    uint32_t exit_status;       /* the program's, or 128 + signal; LOG_UNKNOWN if nobody saw it end */
     const char *warning;        /* a note on the whole run, such as that it was interrupted; or NULL */
+    bool is_rank;               /* the command was itself started by mpirun or srun */
+    uint32_t rank;
 } ProfileRun;
 
 typedef struct ProfileTally {

@@ -28,6 +28,9 @@ void profile_free(Profile *profile)
     VEC_FREE(profile->kernels);
     VEC_FREE(profile->entries);
     VEC_FREE(profile->notes);
+    VEC_FREE(profile->history.processes);
+    VEC_FREE(profile->history.activities);
+    VEC_FREE(profile->history.spans);
     arena_free(&profile->arena);
     free(profile);
 }

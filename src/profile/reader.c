@@ -33,6 +33,31 @@ Row reader_query(Reader *reader, const char *sql)
     return row;
 }
 
+/* With NULL for `column`, whether it has the table. */
+static bool has_column(Reader *reader, const char *table, const char *column)
+{
+    return sqlite3_table_column_metadata(reader->db, "main", table, column, NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
+}
+
+bool reader_has_table(Reader *reader, const char *table)
+{
+    return has_column(reader, table, NULL);
+}
+
+Row reader_select(Reader *reader, const char *columns, const char *later_columns, const char *table, const char *rest)
+{
+    Text sql = {0};
+    text_printf(&sql, "SELECT %s", columns);
+    char *list = alloc_string(later_columns);
+    for (char *left = list, *name; (name = strtok_r(left, ", ", &left));)
+        text_printf(&sql, ", %s", has_column(reader, table, name) ? name : "NULL");
+    text_printf(&sql, " FROM %s %s", table, rest);
+    const Row row = reader_query(reader, sql.bytes);
+    free(list);
+    text_free(&sql);
+    return row;
+}
+
 void row_restart(Row *row, uint64_t parameter)
 {
     if (row->reader->failed)
@@ -66,12 +91,17 @@ bool row_skip_null(Row *row)
 
 uint64_t row_integer(Row *row)
 {
-    const bool is_integer = sqlite3_column_type(row->statement, row->column) == SQLITE_INTEGER;
-    const sqlite3_int64 value = sqlite3_column_int64(row->statement, row->column++);
-    if (is_integer && value >= 0)
+    sqlite3_value *cell = sqlite3_column_value(row->statement, row->column++);
+    const sqlite3_int64 value = sqlite3_value_type(cell) == SQLITE_INTEGER ? sqlite3_value_int64(cell) : -1;
+    if (value >= 0)
         return (uint64_t)value;
     reject_last(row);
     return 0;
+}
+
+uint64_t row_bits(Row *row)
+{
+    return (uint64_t)sqlite3_column_int64(row->statement, row->column++);
 }
 
 uint32_t row_small(Row *row)
@@ -97,6 +127,16 @@ uint32_t row_word(Row *row, const Vocabulary *vocabulary)
         return value;
     reject_last(row);
     return 0;
+}
+
+const char *row_optional_text(Row *row)
+{
+    return row_skip_null(row) ? NULL : row_text(row);
+}
+
+uint32_t row_optional_word(Row *row, const Vocabulary *vocabulary)
+{
+    return row_skip_null(row) ? 0 : row_word(row, vocabulary);
 }
 
 void row_blob(Row *row, void *bytes, size_t length)

@@ -29,6 +29,10 @@ typedef struct Row {
 } Row;
 
 Row reader_query(Reader *reader, const char *sql);
+/* Selects `columns` and then `later_columns`, both between commas, from a table. An older profile may lack the later
+ * ones, which then read as NULL. `rest` follows the table's name. */
+Row reader_select(Reader *reader, const char *columns, const char *later_columns, const char *table, const char *rest);
+bool reader_has_table(Reader *reader, const char *table);
 /* Starts the query again, with a value for its parameter. */
 void row_restart(Row *row, uint64_t parameter);
 bool row_next(Row *row);
@@ -36,9 +40,14 @@ bool row_next(Row *row);
 /* Skips the next column if it is NULL, and returns whether it was. */
 bool row_skip_null(Row *row);
 uint64_t row_integer(Row *row);
+/* All 64 bits, and 0 for NULL. */
+uint64_t row_bits(Row *row);
 /* LOG_UNKNOWN for NULL. */
 uint32_t row_small(Row *row);
 /* Valid until the next row, and never NULL. */
 const char *row_text(Row *row);
+const char *row_optional_text(Row *row);
+/* 0 for NULL. */
+uint32_t row_optional_word(Row *row, const Vocabulary *vocabulary);
 uint32_t row_word(Row *row, const Vocabulary *vocabulary);
 void row_blob(Row *row, void *bytes, size_t length);

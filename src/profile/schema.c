@@ -15,14 +15,25 @@ const char schema_sql[] =
     "  writer TEXT NOT NULL,\n"
     "  created INTEGER NOT NULL,\n"
     "  directory TEXT,\n"
-    "  exit_status INTEGER);\n"
+    "  exit_status INTEGER,\n"
+    "  rank INTEGER);\n"
     "CREATE TABLE argument (\n"
     "  position INTEGER PRIMARY KEY,\n"
     "  text TEXT NOT NULL);\n"
     "CREATE TABLE process (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  pid INTEGER,\n"
-    "  engine TEXT NOT NULL);\n"
+    "  engine TEXT NOT NULL,\n"
+    "  parent INTEGER,\n"
+    "  program TEXT,\n"
+    "  host TEXT,\n"
+    "  job TEXT,\n"
+    "  rank INTEGER,\n"
+    "  ranks INTEGER);\n"
+    "CREATE TABLE clock (\n"
+    "  process INTEGER PRIMARY KEY REFERENCES process,\n"
+    "  own_ns INTEGER NOT NULL,\n"
+    "  wall_ns INTEGER NOT NULL);\n"
     "CREATE TABLE device (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  process INTEGER NOT NULL REFERENCES process,\n"
@@ -88,7 +99,33 @@ const char schema_sql[] =
     "  start_ns INTEGER,\n"
     "  duration_ns INTEGER,\n"
     "  count_set INTEGER REFERENCES count_set,\n"
-    "  method TEXT);\n"
+    "  method TEXT,\n"
+    "  sampling TEXT,\n"
+    "  correlation INTEGER);\n"
+    "CREATE TABLE site (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  function TEXT,\n"
+    "  source INTEGER REFERENCES source,\n"
+    "  line INTEGER);\n"
+    "CREATE TABLE activity (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  process INTEGER NOT NULL REFERENCES process,\n"
+    "  kind TEXT NOT NULL,\n"
+    "  name TEXT,\n"
+    "  thread INTEGER,\n"
+    "  device INTEGER,\n"
+    "  stream INTEGER,\n"
+    "  site INTEGER REFERENCES site,\n"
+    "  direction TEXT,\n"
+    "  memory TEXT);\n"
+    "CREATE TABLE event (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  activity INTEGER NOT NULL REFERENCES activity,\n"
+    "  start_ns INTEGER NOT NULL,\n"
+    "  duration_ns INTEGER NOT NULL,\n"
+    "  correlation INTEGER,\n"
+    "  bytes INTEGER,\n"
+    "  address INTEGER);\n"
     "CREATE TABLE note (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  process INTEGER REFERENCES process,\n"
@@ -107,6 +144,14 @@ VOCABULARY(level, [NOTE_INFO] = "info", [NOTE_WARNING] = "warning", [NOTE_FAULT]
 VOCABULARY(space, [PTX_GLOBAL] = "global", [PTX_SHARED] = "shared");
 VOCABULARY(limit, [LIMIT_WARPS] = "warps", [LIMIT_REGISTERS] = "registers", [LIMIT_SHARED] = "shared",
            [LIMIT_BLOCKS] = "blocks");
+VOCABULARY(sampling, [SAMPLING_BLOCK] = "block", [SAMPLING_WARP] = "warp");
+VOCABULARY(kind, [EVENT_SYNC] = "sync", [EVENT_ALLOCATE] = "allocate", [EVENT_FREE] = "free", [EVENT_CALL] = "call",
+           [EVENT_RANGE] = "range", [EVENT_MARK] = "mark", [EVENT_MPI] = "mpi", [EVENT_OVERHEAD] = "overhead",
+           [EVENT_COPY] = "copy", [EVENT_MEMSET] = "memset", [EVENT_MIGRATION] = "migration", [EVENT_UNLISTED] = "kernel");
+VOCABULARY(direction, [DIRECTION_TO_DEVICE] = "to-device", [DIRECTION_TO_HOST] = "to-host",
+           [DIRECTION_IN_DEVICE] = "in-device", [DIRECTION_IN_HOST] = "in-host", [DIRECTION_PEER] = "peer");
+VOCABULARY(memory, [MEMORY_PAGEABLE] = "pageable", [MEMORY_PINNED] = "pinned", [MEMORY_MANAGED] = "managed",
+           [MEMORY_DEVICE] = "device");
 // clang-format on
 
 const char *vocabulary_word(const Vocabulary *vocabulary, uint32_t value)

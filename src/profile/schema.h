@@ -3,11 +3,14 @@
 
 #include <stddef.h>
 
-#include "record/log.h"
+#include "record/events.h"
 
 enum {
     SCHEMA_APPLICATION_ID = 0x4C616E65, /* "Lane" */
-    SCHEMA_VERSION = 1,
+    /* A file has the lowest version whose readers get it right. */
+    SCHEMA_FIRST = 1,
+    SCHEMA_ESTIMATES = 2, /* some counts are scaled from a sample, and an earlier reader would take them for exact */
+    SCHEMA_VERSION = SCHEMA_ESTIMATES,
 };
 
 extern const char schema_sql[];
@@ -32,7 +35,8 @@ typedef struct Vocabulary {
     size_t count;
 } Vocabulary;
 
-extern const Vocabulary engine_words, method_words, level_words, space_words, limit_words;
+extern const Vocabulary engine_words, method_words, level_words, space_words, limit_words, sampling_words, kind_words,
+    direction_words, memory_words;
 
 /* NULL for a value that has no word. */
 const char *vocabulary_word(const Vocabulary *vocabulary, uint32_t value);

@@ -31,6 +31,14 @@ bool ptx_is_system_file(const char *path)
         "*/cub/cub/*",
         "*/thrust/thrust/*",
         "*cooperative_groups/details/*",
+        "*/include/nvtx3/*",
+        /* What Python's compilers inline into a kernel. */
+        "*-packages/triton/*",
+        "*-packages/numba/*",
+        "*-packages/numba_cuda/*",
+        "*-packages/cupy/_core/include/*",
+        "*-packages/torch/_inductor/runtime/*",
+        "*-packages/torch/include/*",
     };
     static const char *const names[] = {
         "sm_[0-9][0-9]_*.h",

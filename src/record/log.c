@@ -198,6 +198,14 @@ uint32_t log_module(LogWriter *log, const char *ptx)
     return module.id;
 }
 
+void log_source(LogWriter *log, const LogSource *source)
+{
+    if (!enter(log))
+        return;
+    append_with_string(log, RECORD_SOURCE, source->path, strlen(source->path) + 1, source->text);
+    leave(log);
+}
+
 uint32_t log_kernel(LogWriter *log, const LogKernel *kernel)
 {
     if (!enter(log))

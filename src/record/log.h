@@ -30,6 +30,12 @@ typedef struct LogModule {
     const char *ptx; /* the exact text whose instructions the counts refer to */
 } LogModule;
 
+/* The text of a source that is in no file, or will not be when the run ends, such as what NVRTC was given. */
+typedef struct LogSource {
+    const char *path; /* as the PTX names it */
+    const char *text;
+} LogSource;
+
 typedef struct LogKernel {
     uint32_t id;
     uint32_t module; /* LOG_UNKNOWN if it has no PTX */
@@ -89,6 +95,8 @@ LogWriter *log_open(const char *folder, Engine engine, Error *error);
 void log_close(LogWriter *log);
 void log_device(LogWriter *log, const LogDevice *device);
 uint32_t log_module(LogWriter *log, const char *ptx);
+/* Before the counts that refer to it. */
+void log_source(LogWriter *log, const LogSource *source);
 /* Ignores kernel->id, and returns the id given. */
 uint32_t log_kernel(LogWriter *log, const LogKernel *kernel);
 /* Launches of a kernel with equal rows share one set, and its first samples. */
@@ -113,6 +121,7 @@ typedef struct LogVisitor {
     bool (*counts)(void *self, const LogCounts *counts, Error *error);
     bool (*launch)(void *self, const LogLaunch *launch, Error *error);
     bool (*note)(void *self, const LogNote *note, Error *error);
+    bool (*source)(void *self, const LogSource *source, Error *error);
     bool (*name)(void *self, const LogName *name, Error *error);
     bool (*site)(void *self, const LogSite *site, Error *error);
     bool (*event)(void *self, const LogEvent *event, Error *error);

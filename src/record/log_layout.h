@@ -30,6 +30,7 @@ typedef enum RecordKind {
     RECORD_COUNTS,
     RECORD_LAUNCH,
     RECORD_NOTE,
+    RECORD_SOURCE, /* two strings, and no struct */
     RECORD_NAME,
     RECORD_SITE,
     RECORD_EVENT,

@@ -61,6 +61,13 @@ static Outcome visit_module(Reader *reader)
     return VISIT(reader, module, module);
 }
 
+static Outcome visit_source(Reader *reader)
+{
+    LogSource source = {.path = string_part(reader, 0)};
+    source.text = source.path ? string_part(reader, strlen(source.path) + 1) : NULL;
+    return source.text ? VISIT(reader, source, &source) : OUTCOME_DAMAGED;
+}
+
 static Outcome visit_kernel(Reader *reader)
 {
     LogKernel *kernel = fixed_part(reader, sizeof *kernel);
@@ -158,6 +165,7 @@ static Outcome read_record(Reader *reader)
     case RECORD_COUNTS: return visit_counts(reader);
     case RECORD_LAUNCH: return visit_launch(reader);
     case RECORD_NOTE: return visit_note(reader);
+    case RECORD_SOURCE: return visit_source(reader);
     case RECORD_NAME: return visit_name(reader);
     case RECORD_SITE: return visit_site(reader);
     case RECORD_EVENT: return visit_event(reader);

@@ -62,6 +62,7 @@ static bool run_nvcc(const char *nvcc, const char *source, const wordexp_t *flag
         VEC_PUSH(arguments, arch_flag);
     if (!has_option(flags, line_options))
         VEC_PUSH(arguments, "-lineinfo");
+    VEC_PUSH(arguments, "-g"); /* for the host lines of the timeline; it changes no code */
     for (size_t i = 0; i < flags->we_wordc; i++)
         VEC_PUSH(arguments, flags->we_wordv[i]);
     VEC_PUSH(arguments, "-o");
