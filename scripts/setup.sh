@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 declare -A packages=(
-    [build]="build-essential cmake libjansson-dev liblz4-dev libsqlite3-dev libzstd-dev"
+    [build]="build-essential cmake libdw-dev libjansson-dev liblz4-dev libsqlite3-dev libzstd-dev"
     [test]="libcmocka-dev libopenmpi-dev libpng-dev openmpi-bin"
     [bench]="ocl-icd-opencl-dev oclgrind pocl-opencl-icd"
     [lint]="git ocl-icd-opencl-dev shellcheck"

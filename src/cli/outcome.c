@@ -98,7 +98,9 @@ static void explain_no_launch(const Outcome *outcome, const Saved *saved, const 
         return;
     }
     char *kept = saved->earlier_kept ? string_printf("; the earlier %s was kept", outcome->output) : alloc_string("");
-    if (outcome->kernel_filter)
+    if (outcome->start_paused)
+        cli_say("no kernel was recorded; with --start-paused, the program must call cudaProfilerStart%s", kept);
+    else if (outcome->kernel_filter)
         cli_say("no kernel that matches --kernel '%s' was launched (`lanewise inspect` lists the names)%s",
                 outcome->kernel_filter, kept);
     else
@@ -118,14 +120,16 @@ static bool save(const Outcome *outcome, const ProfileRun *run, const char *path
     if (!profile_draft_build(&draft, path, outcome->log_folder, run, error))
         return false;
     saved->tally = draft.tally;
-    saved->earlier_kept = !draft.tally.launches && holds_a_file(path);
+    saved->earlier_kept = !draft.tally.launches && !outcome->is_rank && holds_a_file(path);
     Error unread;
-    if (draft.tally.launches && !outcome->quiet && !saved->profile) {
+    if (draft.tally.launches && !outcome->quiet && !outcome->is_rank && !saved->profile) {
         saved->profile = profile_load_history((const char *[]){draft.path}, 1, &unread);
         if (!saved->profile)
             cli_say("%s", unread.message);
     }
-    const bool ok = !draft.tally.processes || saved->earlier_kept || profile_draft_keep(&draft, error);
+    /* A rank that did nothing still replaces its file, which would else be merged with the others' new ones. */
+    const bool is_wanted = outcome->is_rank || (draft.tally.processes && !saved->earlier_kept);
+    const bool ok = !is_wanted || profile_draft_keep(&draft, error);
     profile_draft_free(&draft);
     return ok;
 }
@@ -151,10 +155,19 @@ static char *rescue(const Outcome *outcome, const ProfileRun *run, Saved *saved)
     return NULL;
 }
 
+static void tell_as_rank(const Outcome *outcome, const char *path, const char *warning)
+{
+    say_serious_notes(outcome, outcome_speaks(outcome) ? warning : NULL);
+    if (outcome_speaks(outcome) && !outcome->quiet)
+        cli_say("each rank writes its own profile, such as %s; give them all to `lanewise report`", path);
+}
+
 static void tell(const Outcome *outcome, const Saved *saved, const char *path, const char *warning)
 {
     Error error; /* with standard error gone there is nobody to tell, and the profile is safe */
-    if (!saved->tally.processes)
+    if (outcome->is_rank)
+        tell_as_rank(outcome, path, warning);
+    else if (!saved->tally.processes)
         explain_no_cuda(outcome);
     else if (!saved->tally.launches)
         explain_no_launch(outcome, saved, warning);
@@ -169,7 +182,9 @@ int outcome_conclude(const Outcome *outcome)
     char *warning = early_end_warning(outcome);
     const ProfileRun run = {.command = (const char *const *)outcome->command,
                             .exit_status = (uint32_t)outcome->end.status,
-                            .warning = warning};
+                            .warning = warning,
+                            .is_rank = outcome->is_rank,
+                            .rank = outcome->rank};
     Saved saved = {0};
     Error error;
     const bool ok = save(outcome, &run, outcome->output, &saved, &error);

@@ -92,7 +92,7 @@ int command_report(int argc, char **argv)
     if (!kernel_filter_init(&filter, pattern, &error))
         return cli_fail(&error);
     report.kernels = &filter;
-    Profile *profile = profile_load((const char *const *)files.words, files.count, &error);
+    Profile *profile = profile_load_history((const char *const *)files.words, files.count, &error);
     const bool ok = profile && print_to(profile, &report, output, &error);
     profile_free(profile);
     kernel_filter_free(&filter);

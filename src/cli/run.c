@@ -1,90 +1,68 @@
 /* lanewise run */
-#include <errno.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/outcome.h"
+#include "cli/output_name.h"
 #include "cli/probe.h"
-#include "cli/workspace.h"
+#include "cli/program.h"
 #include "profile/draft.h"
-#include "ptx/elf.h"
+#include "record/job.h"
 #include "record/settings.h"
 #include "symbol/symbol.h"
-#include "toolchain/toolchain.h"
 
 enum { CHOICE_AUTO, CHOICE_CPU, CHOICE_GPU };
-enum { MOST_VIRTUAL_GPUS = 16 };
+enum { NOT_GIVEN = -1 };
 
 typedef struct Request {
-    int engine;
-    const char *gpu, *output, *kernel, *nvcc_flags; /* all but the output are NULL unless given */
-    uint32_t gpus;                                  /* 0 unless given */
-    double timeout_seconds;                         /* 0 for none */
-    bool quiet;
-    Operands command;
+    Program program;
+    int engine, sampling;
+    const char *output, *kernel, *range; /* the last two are NULL unless given */
+    bool timeline_only, start_paused;
 } Request;
 
-typedef struct Choice {
-    Engine engine;
-    Device device;
-} Choice;
-
-static bool is_source(const Request *request)
+static void check_combinations(const Request *request, const Usage *usage)
 {
-    return string_ends_with(request->command.words[0], ".cu");
-}
-
-static bool parse_timeout(const char *text, double *seconds)
-{
-    char *end;
-    *seconds = strtod(text, &end);
-    return end > text && !*end && *seconds > 0 && *seconds < 1e9;
+    if (request->engine == CHOICE_GPU && (request->program.gpu || request->program.gpus))
+        exit(usage_error(usage, "--gpu and --gpus describe the cpu engine's virtual GPUs; choose among real ones with "
+                                "CUDA_VISIBLE_DEVICES"));
+    if (request->timeline_only && request->sampling != NOT_GIVEN)
+        exit(usage_error(usage, "--sample says how much to count, and --timeline-only counts nothing"));
 }
 
 /* Ends the process on bad usage. */
 static Request parse_request(int argc, char **argv)
 {
-    Request request = {.output = "lanewise.lw"};
-    const char *timeout = NULL;
+    Request request = {.output = "lanewise.lw", .sampling = NOT_GIVEN};
     const Option options[] = {
         {.name = "engine",
          .argument = "auto|cpu|gpu",
          .help = "auto, the default, takes a GPU where there is one",
          .choice = &request.engine},
-        {.name = "gpu",
-         .argument = "NAME",
-         .help = "the GPU that the cpu engine stands in for (" DEVICE_DEFAULT ")",
-         .text = &request.gpu},
-        {.name = "gpus",
-         .argument = "N",
-         .help = "how many of them the program sees (1)",
-         .number = &request.gpus,
-         .least = 1,
-         .most = MOST_VIRTUAL_GPUS},
         {.name = "output",
          .letter = 'o',
          .argument = "FILE.lw",
-         .help = "where the profile goes (lanewise.lw)",
+         .help = "the profile (lanewise.lw); %r rank, %h host, %j job",
          .text = &request.output},
+        PROGRAM_OPTIONS(request.program),
         {.name = "kernel",
          .argument = "REGEX",
          .help = "profile only the kernels whose names match",
          .text = &request.kernel},
-        {.name = "timeout",
-         .argument = "SECONDS",
-         .help = "stop the program then, and keep the profile",
-         .text = &timeout},
-        {.name = "nvcc-flags",
-         .argument = "FLAGS",
-         .help = "more flags for compiling SOURCE.cu",
-         .text = &request.nvcc_flags},
-        {.name = "quiet", .letter = 'q', .help = "print only errors: no report, no progress", .flag = &request.quiet},
-        {.name = "sample"},
-        {.name = "timeline-only"},
+        {.name = "range",
+         .argument = "REGEX",
+         .help = "count only inside NVTX ranges whose names match",
+         .text = &request.range},
+        {.name = "start-paused", .help = "record nothing until cudaProfilerStart", .flag = &request.start_paused},
+        {.name = "sample",
+         .argument = "grid|block|warp",
+         .help = "count all of a launch, or estimate from a part",
+         .choice = &request.sampling},
+        {.name = "timeline-only", .help = "time everything and count nothing", .flag = &request.timeline_only},
+        {.name = "quiet",
+         .letter = 'q',
+         .help = "print only errors: no report, no progress",
+         .flag = &request.program.quiet},
     };
     const Usage usage = {.synopsis = "run [OPTION...] [--] PROGRAM|SOURCE.cu [ARGUMENT...]",
                          .description =
@@ -93,17 +71,22 @@ static Request parse_request(int argc, char **argv)
                          .options = options,
                          .option_count = COUNT_OF(options),
                          .runs_program = true};
-    request.command = options_parse(&usage, argc, argv);
-    if (!request.command.count)
-        exit(usage_error(&usage, "give a program or a .cu file to run"));
-    if (timeout && !parse_timeout(timeout, &request.timeout_seconds))
-        exit(usage_error(&usage, "--timeout takes a number of seconds above 0, not \"%s\"", timeout));
-    if (request.nvcc_flags && !is_source(&request))
-        exit(usage_error(&usage, "--nvcc-flags is for a .cu file, and %s is not one", request.command.words[0]));
-    if (request.engine == CHOICE_GPU && (request.gpu || request.gpus))
-        exit(usage_error(&usage, "--gpu and --gpus describe the cpu engine's virtual GPUs; choose among real ones with "
-                                 "CUDA_VISIBLE_DEVICES"));
+    program_parse(&request.program, &usage, argc, argv);
+    check_combinations(&request, &usage);
     return request;
+}
+
+static bool check_pattern(const char *option, const char *pattern, Error *error)
+{
+    regex_t regex;
+    const int status = pattern ? regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) : 0;
+    if (pattern && !status)
+        regfree(&regex);
+    if (!status)
+        return true;
+    char cause[128];
+    regerror(status, &regex, cause, sizeof cause);
+    return error_set(error, "%s '%s' is not an extended regular expression: %s", option, pattern, cause);
 }
 
 static bool check_filter(const char *pattern, Error *error)
@@ -116,138 +99,94 @@ static bool check_filter(const char *pattern, Error *error)
 }
 
 /* To those who know compilers, -o can look like the name of the program. */
-static bool check_output(const Request *request, Error *error)
+static bool check_output(const Program *program, const char *output, Error *error)
 {
-    if (strcmp(request->output, "-") == 0)
+    if (strcmp(output, "-") == 0)
         return error_set(error, "a profile cannot go to standard output, which is the program's; name a file with -o");
-    struct stat output, program;
-    if (stat(request->output, &output) == 0 && stat(request->command.words[0], &program) == 0 &&
-        output.st_dev == program.st_dev && output.st_ino == program.st_ino)
+    if (program_is_at(program, output))
         return error_set(error, "the profile would replace %s itself; name another file with -o",
-                         request->command.words[0]);
-    return profile_check_destination(request->output, error);
-}
-
-/* The cpu engine comes into a program by way of the dynamic loader. */
-static bool check_reach(const char *program, Engine engine, Error *error)
-{
-    if (engine != ENGINE_CPU || !strchr(program, '/'))
-        return true;
-    Binary binary = {0};
-    Error unread; /* as for a script */
-    const bool is_static = binary_open(&binary, program, &unread) && binary.has_static_runtime && !binary.is_dynamic;
-    binary_close(&binary);
-    return !is_static ||
-           error_set(
-               error,
-               "the program is fully static, so the cpu engine cannot be loaded into it; link it without -static");
+                         program->command.words[0]);
+    return profile_check_destination(output, error);
 }
 
 /* Naming a virtual GPU asks for the cpu engine. */
-static bool choose_engine(const Request *request, Choice *choice, Error *error)
+static bool choose_engine(int choice, Program *program, Error *error)
 {
-    if (request->engine != CHOICE_CPU && !request->gpu && !request->gpus) {
+    if (choice != CHOICE_CPU && !program->gpu && !program->gpus) {
         RealGpus gpus;
         Error absence;
         if (probe_gpus(&gpus, &absence)) {
-            *choice = (Choice){ENGINE_GPU, gpus.devices[0]};
+            program->engine = ENGINE_GPU;
+            program->device = gpus.devices[0];
             return true;
         }
-        if (request->engine == CHOICE_GPU)
+        if (choice == CHOICE_GPU)
             return error_set(error, "the gpu engine needs a GPU, but %s; --engine cpu runs without one",
                              absence.message);
     }
-    choice->engine = ENGINE_CPU;
-    return device_find(request->gpu ? request->gpu : DEVICE_DEFAULT, &choice->device, error);
+    return program_choose_cpu(program, error);
 }
 
-static void announce(const Choice *choice)
+typedef struct Profiling {
+    const Request *request;
+    Outcome outcome;
+} Profiling;
+
+static void begin(void *self, const Workspace *workspace)
 {
-    if (choice->engine == ENGINE_GPU)
-        cli_say("using the gpu engine, on the %s", choice->device.name);
+    (void)workspace;
+    const Profiling *profiling = self;
+    const Program *program = &profiling->request->program;
+    if (profiling->request->engine != CHOICE_AUTO || program->quiet || !outcome_speaks(&profiling->outcome))
+        return;
+    if (program->engine == ENGINE_GPU)
+        cli_say("using the gpu engine, on the %s", program->device.name);
     else
-        cli_say("using the cpu engine, standing in for the %s", choice->device.name);
+        cli_say("using the cpu engine, standing in for the %s", program->device.name);
 }
 
-static void set_or_unset(const char *name, const char *value)
+static int conclude(void *self, const Workspace *workspace, const ChildEnd *end)
 {
-    if (value)
-        setenv(name, value, 1);
-    else
-        unsetenv(name);
+    Outcome *outcome = &((Profiling *)self)->outcome;
+    outcome->log_folder = workspace->folder;
+    outcome->end = *end;
+    return outcome_conclude(outcome);
 }
 
-static void export_settings(const Request *request)
+static int profile(const Request *request, const LogProcess *own, const char *output)
 {
-    char gpus[16];
-    snprintf(gpus, sizeof gpus, "%u", MAX_OF(request->gpus, 1));
-    setenv(ENV_GPU, request->gpu ? request->gpu : DEVICE_DEFAULT, 1);
-    setenv(ENV_GPUS, gpus, 1);
-    set_or_unset(ENV_KERNEL, request->kernel);
-    set_or_unset(ENV_QUIET, request->quiet ? "1" : NULL);
-}
-
-static int fail(const Error *error, int status)
-{
-    cli_say("%s", error->message);
-    return status;
-}
-
-/* Runs `program` with the request's arguments. */
-static int profile(const Request *request, const Choice *choice, const Workspace *workspace, char *program)
-{
-    if (child_deferred_signal())
-        return EXIT_SIGNAL_BASE + child_deferred_signal();
-    Error error;
-    if (!check_reach(program, choice->engine, &error))
-        return fail(&error, EXIT_OWN_FAILURE);
-    if (request->engine == CHOICE_AUTO && !request->quiet)
-        announce(choice);
-    export_settings(request);
-    workspace_export(workspace, choice->engine);
-    char **command = alloc_zeroed(request->command.count + 1, sizeof *command);
-    memcpy(command, request->command.words, request->command.count * sizeof *command);
-    command[0] = program;
-    Outcome outcome = {.command = request->command.words,
-                       .log_folder = workspace->folder,
-                       .output = request->output,
-                       .kernel_filter = request->kernel,
-                       .quiet = request->quiet};
-    const bool ran = child_run(command, request->timeout_seconds, &outcome.end, &error);
-    free(command);
-    return ran ? outcome_conclude(&outcome) : fail(&error, outcome.end.status);
-}
-
-static int compile_and_profile(const Request *request, const Choice *choice, const Workspace *workspace)
-{
-    const char *source = request->command.words[0];
-    if (access(source, R_OK) != 0) {
-        const int cause = errno;
-        cli_say("cannot read %s: %s", source, strerror(cause));
-        return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
-    }
-    char *program = string_printf("%s/program", workspace->folder);
-    Error error;
-    const bool compiled = toolchain_compile(source, request->nvcc_flags, choice->device.sm, program, &error);
-    const int status = compiled || child_deferred_signal() ? profile(request, choice, workspace, program)
-                                                           : fail(&error, EXIT_OWN_FAILURE);
-    free(program);
-    return status;
+    static const char *const samplings[] = {
+        [SAMPLING_GRID] = "grid", [SAMPLING_BLOCK] = "block", [SAMPLING_WARP] = "warp"};
+    const Setting settings[] = {
+        {ENV_KERNEL, request->kernel},
+        {ENV_RANGE, request->range},
+        {ENV_SAMPLE, request->sampling == NOT_GIVEN ? NULL : samplings[request->sampling]},
+        {ENV_TIMELINE_ONLY, request->timeline_only ? "1" : NULL},
+        {ENV_START_PAUSED, request->start_paused ? "1" : NULL},
+    };
+    Profiling profiling = {request,
+                           {.command = request->program.command.words,
+                            .output = output,
+                            .kernel_filter = request->kernel,
+                            .start_paused = request->start_paused,
+                            .quiet = request->program.quiet,
+                            .is_rank = is_one_of_ranks(own),
+                            .rank = own->rank}};
+    return program_run(&request->program, &(ProgramHooks){settings, COUNT_OF(settings), &profiling, begin, conclude});
 }
 
 int command_run(int argc, char **argv)
 {
-    const Request request = parse_request(argc, argv);
-    Choice choice;
-    Workspace workspace;
+    Request request = parse_request(argc, argv);
+    const LogProcess own = job_this_process();
     Error error;
-    if (!check_filter(request.kernel, &error) || !choose_engine(&request, &choice, &error))
-        return fail(&error, EXIT_OWN_FAILURE);
-    child_defer_signals();
-    if (!check_output(&request, &error) || !workspace_create(&workspace, choice.engine, &error))
-        return fail(&error, EXIT_OWN_FAILURE);
-    const int status = is_source(&request) ? compile_and_profile(&request, &choice, &workspace)
-                                           : profile(&request, &choice, &workspace, request.command.words[0]);
-    workspace_remove(&workspace);
+    char *output = output_name_expand(request.output, &own, &error);
+    int status = EXIT_OWN_FAILURE;
+    if (output && check_filter(request.kernel, &error) && check_pattern("--range", request.range, &error) &&
+        choose_engine(request.engine, &request.program, &error) && check_output(&request.program, output, &error))
+        status = profile(&request, &own, output);
+    else
+        cli_say("%s", error.message);
+    free(output);
     return status;
 }

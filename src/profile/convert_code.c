@@ -104,6 +104,24 @@ static bool add_sample(Converter *self, const AccessSample *sample, Error *error
                   {CELL_BLOB, sizeof addresses, addresses});
 }
 
+static bool add_cache_counts(Converter *self, const CacheCounts *cache, Error *error)
+{
+    const Cell set = cell_integer(self->count_sets);
+#define FIGURE_CELL(name) cell_integer(cache->figures.name),
+    if (memcmp(&cache->figures, &(CacheFigures){0}, sizeof cache->figures) != 0 &&
+        !INSERT(self, error, cache, set, CACHE_FIGURES(FIGURE_CELL)))
+        return false;
+#define ROW_CELL(name) cell_integer(row->name),
+    VEC_EACH (row, cache->rows)
+        if (!INSERT(self, error, cache_counts, set, cell_integer(row->insn), CACHE_ROW_FIGURES(ROW_CELL)))
+            return false;
+    VEC_EACH (reuse, cache->reuses)
+        if (!INSERT(self, error, reuse, set, cell_text(vocabulary_word(&reuse_words, reuse->kind)),
+                    cell_integer(reuse->bin), cell_integer(reuse->sectors)))
+            return false;
+    return true;
+}
+
 bool convert_counts(void *context, const LogCounts *counts, Error *error)
 {
     Converter *self = context;
@@ -119,5 +137,5 @@ bool convert_counts(void *context, const LogCounts *counts, Error *error)
     VEC_EACH (sample, counts->set->samples)
         if (!add_sample(self, sample, error))
             return false;
-    return true;
+    return add_cache_counts(self, &counts->set->cache, error);
 }

@@ -21,7 +21,7 @@ typedef struct Converter {
     sqlite3 *db;
     struct {
         sqlite3_stmt *run, *argument, *process, *clock, *device, *source, *module, *instruction, *kernel, *count_set,
-            *counts, *sample, *shape, *launch, *site, *activity, *event, *note;
+            *counts, *sample, *cache, *cache_counts, *reuse, *shape, *launch, *site, *activity, *event, *note;
     } insert;
     ProfileTally *tally;
     VEC(StoredModule) modules;

@@ -8,8 +8,9 @@
 
 static void read_run(Loader *self)
 {
-    ProfileCommand command = {.exit_status = LOG_UNKNOWN, .rank = LOG_UNKNOWN};
-    for (Row row = reader_select(&self->reader, "exit_status", "rank", "run", ""); row_next(&row);) {
+    ProfileCommand command = {.writer = "", .exit_status = LOG_UNKNOWN, .rank = LOG_UNKNOWN};
+    for (Row row = reader_select(&self->reader, "writer, exit_status", "rank", "run", ""); row_next(&row);) {
+        command.writer = loader_text(self, row_text(&row));
         command.exit_status = row_small(&row);
         command.rank = row_small(&row);
     }

@@ -1,9 +1,5 @@
 /* Sums the launches per kernel and shape as they are read, so that memory need not grow with their number. */
-#include <endian.h>
-
 #include "profile/loader.h"
-#include "profile/sum.h"
-#include "record/access.h"
 
 typedef struct Shape {
     ProfileEntry entry; /* with nothing summed */
@@ -62,11 +58,6 @@ static size_t entry_for(Loader *self, Shape *shape)
     return shape->position - 1;
 }
 
-static LaunchSum *sum_for(Loader *self, size_t entry, bool partial)
-{
-    return partial ? &self->unfinished.items[entry] : &self->profile->entries.items[entry].sum;
-}
-
 static void use_set(Loader *self, SetUse use)
 {
     uint64_t *position = map_entry(&self->file.use_positions, &use, sizeof use);
@@ -122,7 +113,7 @@ void load_launches(Loader *self)
         summed->launches++;
         summed->methods |= 1u << method;
         summed->sampling = MAX_OF(summed->sampling, sampling);
-        LaunchSum *sum = sum_for(self, entry, method == COUNT_PARTIAL);
+        LaunchSum *sum = loader_sum(self, entry, method == COUNT_PARTIAL);
         sum->launches++;
         sum->timed += timed;
         sum->time_ns += (double)duration_ns;
@@ -132,63 +123,4 @@ void load_launches(Loader *self)
         if (timed && self->wants_history)
             add_span(self, &row, shape, duration_ns);
     }
-}
-
-static void read_rows(Row *row, const ProfileModule *module, CountSet *set)
-{
-    while (row_next(row)) {
-        CountRow counted = {.insn = row_small(row)};
-        InsnCounts *counts = &counted.counts;
-#define READ(name) counts->name = row_integer(row);
-        SCHEMA_COUNTS(READ)
-        const bool in_order = !set->rows.count || set->rows.items[set->rows.count - 1].insn < counted.insn;
-        if (!module || counted.insn >= module->ptx->insn_count || !in_order)
-            reader_damaged(row->reader, "it counts an instruction that its PTX lacks");
-        VEC_PUSH(set->rows, counted);
-    }
-}
-
-static void read_samples(Row *row, CountSet *set)
-{
-    while (row_next(row)) {
-        AccessSample sample = {.insn = row_small(row)};
-        sample.space = (PtxSpace)row_word(row, &space_words);
-        sample.size = row_small(row);
-        sample.lanes = row_small(row);
-        sample.cost = row_small(row);
-        sample.ideal = row_small(row);
-        row_blob(row, sample.addresses, sizeof sample.addresses);
-        for (size_t lane = 0; lane < WARP_LANES; lane++)
-            sample.addresses[lane] = le64toh(sample.addresses[lane]);
-        if (__builtin_popcount(sample.size) != 1 || sample.size > SECTOR_BYTES || !sample.lanes ||
-            sample.cost < sample.ideal)
-            reader_damaged(row->reader, "a sample is not of a possible access");
-        VEC_PUSH(set->samples, sample);
-    }
-}
-
-void load_counts(Loader *self)
-{
-#define LISTED(name) ", " #name
-    Row rows = reader_query(&self->reader,
-                            "SELECT instruction" SCHEMA_COUNTS(LISTED) " FROM counts"
-                                                                       " WHERE count_set = ? ORDER BY instruction");
-    Row samples = reader_query(&self->reader, "SELECT instruction, space, size, lanes, cost, ideal, addresses"
-                                              " FROM sample WHERE count_set = ? ORDER BY instruction, space");
-    CountSet set = {0};
-    VEC_EACH (use, self->file.uses) {
-        const ProfileKernel *kernel = self->profile->entries.items[use->entry].kernel;
-        if (loader_look_up(self, &self->file.sets, use->set) != kernel)
-            reader_damaged(&self->reader, "a launch has another kernel's counts");
-        set.rows.count = set.samples.count = 0;
-        row_restart(&rows, use->set);
-        read_rows(&rows, kernel->module, &set);
-        row_restart(&samples, use->set);
-        read_samples(&samples, &set);
-        LaunchSum *sum = sum_for(self, use->entry, use->partial);
-        count_set_add(&sum->counts, &set, use->times);
-        if (!set.rows.count) /* stopped before its first instruction */
-            sum->counted -= use->times;
-    }
-    count_set_free(&set);
 }

@@ -48,7 +48,12 @@ void loader_define(Map *ids, uint64_t id, const void *address);
 void *loader_reference(Loader *self, Row *row, const Map *ids);
 void *loader_look_up(Loader *self, const Map *ids, uint64_t id);
 
-/* In load_launches.c. */
+static inline LaunchSum *loader_sum(Loader *self, size_t entry, bool partial)
+{
+    return partial ? &self->unfinished.items[entry] : &self->profile->entries.items[entry].sum;
+}
+
+/* In load_launches.c and load_counts.c. */
 void load_shapes(Loader *self);
 void load_launches(Loader *self);
 void load_counts(Loader *self);

@@ -77,6 +77,7 @@ typedef struct ProfileNote {
 /* One file's run. */
 typedef struct ProfileCommand {
     VEC(const char *) arguments;
+    const char *writer; /* such as "lanewise 0.1.0" */
     uint32_t exit_status;
     uint32_t rank; /* if the file is of one rank of an mpirun or srun; else LOG_UNKNOWN */
 } ProfileCommand;

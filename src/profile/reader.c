@@ -50,7 +50,8 @@ Row reader_select(Reader *reader, const char *columns, const char *later_columns
     text_printf(&sql, "SELECT %s", columns);
     char *list = alloc_string(later_columns);
     for (char *left = list, *name; (name = strtok_r(left, ", ", &left));)
-        text_printf(&sql, ", %s", has_column(reader, table, name) ? name : "NULL");
+        text_printf(&sql, "%s%s", string_ends_with(sql.bytes, " ") ? "" : ", ",
+                    has_column(reader, table, name) ? name : "NULL");
     text_printf(&sql, " FROM %s %s", table, rest);
     const Row row = reader_query(reader, sql.bytes);
     free(list);
@@ -58,12 +59,13 @@ Row reader_select(Reader *reader, const char *columns, const char *later_columns
     return row;
 }
 
-void row_restart(Row *row, uint64_t parameter)
+Row *row_restart(Row *row, uint64_t parameter)
 {
-    if (row->reader->failed)
-        return;
-    sqlite3_reset(row->statement);
-    sqlite3_bind_int64(row->statement, 1, (sqlite3_int64)parameter);
+    if (!row->reader->failed) {
+        sqlite3_reset(row->statement);
+        sqlite3_bind_int64(row->statement, 1, (sqlite3_int64)parameter);
+    }
+    return row;
 }
 
 bool row_next(Row *row)
@@ -97,6 +99,11 @@ uint64_t row_integer(Row *row)
         return (uint64_t)value;
     reject_last(row);
     return 0;
+}
+
+uint64_t row_optional_integer(Row *row)
+{
+    return row_skip_null(row) ? 0 : row_integer(row);
 }
 
 uint64_t row_bits(Row *row)

@@ -34,12 +34,14 @@ Row reader_query(Reader *reader, const char *sql);
 Row reader_select(Reader *reader, const char *columns, const char *later_columns, const char *table, const char *rest);
 bool reader_has_table(Reader *reader, const char *table);
 /* Starts the query again, with a value for its parameter. */
-void row_restart(Row *row, uint64_t parameter);
+Row *row_restart(Row *row, uint64_t parameter);
 bool row_next(Row *row);
 
 /* Skips the next column if it is NULL, and returns whether it was. */
 bool row_skip_null(Row *row);
 uint64_t row_integer(Row *row);
+/* 0 for NULL. */
+uint64_t row_optional_integer(Row *row);
 /* All 64 bits, and 0 for NULL. */
 uint64_t row_bits(Row *row);
 /* LOG_UNKNOWN for NULL. */

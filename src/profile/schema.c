@@ -82,6 +82,21 @@ const char schema_sql[] =
     "  ideal INTEGER NOT NULL,\n"
     "  addresses BLOB NOT NULL,\n"
     "  PRIMARY KEY (count_set, instruction, space)) WITHOUT ROWID;\n"
+    "CREATE TABLE cache (\n"
+    "  count_set INTEGER NOT NULL REFERENCES count_set,\n"
+    CACHE_FIGURES(COUNT_COLUMN)
+    "  PRIMARY KEY (count_set));\n"
+    "CREATE TABLE cache_counts (\n"
+    "  count_set INTEGER NOT NULL REFERENCES count_set,\n"
+    "  instruction INTEGER NOT NULL,\n"
+    CACHE_ROW_FIGURES(COUNT_COLUMN)
+    "  PRIMARY KEY (count_set, instruction)) WITHOUT ROWID;\n"
+    "CREATE TABLE reuse (\n"
+    "  count_set INTEGER NOT NULL REFERENCES count_set,\n"
+    "  kind TEXT NOT NULL,\n"
+    "  bin INTEGER NOT NULL,\n"
+    "  sectors INTEGER NOT NULL,\n"
+    "  PRIMARY KEY (count_set, kind, bin)) WITHOUT ROWID;\n"
     "CREATE TABLE shape (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  kernel INTEGER NOT NULL REFERENCES kernel,\n"
@@ -152,7 +167,11 @@ VOCABULARY(direction, [DIRECTION_TO_DEVICE] = "to-device", [DIRECTION_TO_HOST] =
            [DIRECTION_IN_DEVICE] = "in-device", [DIRECTION_IN_HOST] = "in-host", [DIRECTION_PEER] = "peer");
 VOCABULARY(memory, [MEMORY_PAGEABLE] = "pageable", [MEMORY_PINNED] = "pinned", [MEMORY_MANAGED] = "managed",
            [MEMORY_DEVICE] = "device");
+VOCABULARY(reuse, [REUSE_L1_READ] = "l1-read", [REUSE_L2_READ] = "l2-read", [REUSE_L2_WRITE] = "l2-write",
+           [REUSE_INHERITED] = "inherited", [REUSE_REWRITTEN] = "rewritten");
 // clang-format on
+
+_Static_assert(COUNT_OF(reuse_list) == REUSE_KINDS, "a kind of reuse has no word");
 
 const char *vocabulary_word(const Vocabulary *vocabulary, uint32_t value)
 {

@@ -49,4 +49,5 @@ void count_set_add(CountSet *sum, const CountSet *set, uint64_t times)
 {
     add_rows(sum, set, times);
     keep_worst_samples(sum, set);
+    cache_counts_add(&sum->cache, &set->cache, times);
 }

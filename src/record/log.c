@@ -227,7 +227,7 @@ static uint64_t *remembered(Map *known, const void *key, size_t length)
 }
 
 typedef struct SetKey {
-    uint64_t kernel, rows, counts_hash, insns_hash;
+    uint64_t kernel, rows, counts_hash, insns_hash, cache_hash;
 } SetKey;
 
 /* Field by field, since a row has padding. */
@@ -239,6 +239,10 @@ static SetKey key_of(uint32_t kernel, const CountSet *set)
         key.counts_hash = hash_bytes(&row->counts, sizeof row->counts, key.counts_hash);
         key.insns_hash = hash_bytes(&row->insn, sizeof row->insn, key.insns_hash ^ key.counts_hash);
     }
+    const CacheCounts *cache = &set->cache;
+    key.cache_hash = hash_bytes(&cache->figures, sizeof cache->figures, 0);
+    key.cache_hash = hash_bytes(cache->rows.items, cache->rows.count * sizeof(CacheRow), key.cache_hash);
+    key.cache_hash = hash_bytes(cache->reuses.items, cache->reuses.count * sizeof(ReuseBin), key.cache_hash);
     return key;
 }
 
@@ -249,10 +253,18 @@ uint32_t log_counts(LogWriter *log, uint32_t kernel, const CountSet *set)
         return LOG_UNKNOWN;
     uint64_t *number = remembered(&log->known_sets, &key, sizeof key);
     if (!*number) {
-        const StoredCounts stored = {log->sets, kernel, (uint32_t)set->rows.count, (uint32_t)set->samples.count};
+        const StoredCounts stored = {.id = log->sets,
+                                     .kernel = kernel,
+                                     .row_count = (uint32_t)set->rows.count,
+                                     .sample_count = (uint32_t)set->samples.count,
+                                     .cache_row_count = (uint32_t)set->cache.rows.count,
+                                     .reuse_count = (uint32_t)set->cache.reuses.count,
+                                     .figures = set->cache.figures};
         const Piece pieces[] = {{&stored, sizeof stored},
                                 {set->rows.items, set->rows.count * sizeof(CountRow)},
-                                {set->samples.items, set->samples.count * sizeof(AccessSample)}};
+                                {set->samples.items, set->samples.count * sizeof(AccessSample)},
+                                {set->cache.rows.items, set->cache.rows.count * sizeof(CacheRow)},
+                                {set->cache.reuses.items, set->cache.reuses.count * sizeof(ReuseBin)}};
         append(log, RECORD_COUNTS, pieces, COUNT_OF(pieces));
         *number = ++log->sets;
     }

@@ -99,7 +99,7 @@ uint32_t log_module(LogWriter *log, const char *ptx);
 void log_source(LogWriter *log, const LogSource *source);
 /* Ignores kernel->id, and returns the id given. */
 uint32_t log_kernel(LogWriter *log, const LogKernel *kernel);
-/* Launches of a kernel with equal rows share one set, and its first samples. */
+/* Launches of a kernel with equal rows and cache counts share one set, and its first samples. */
 uint32_t log_counts(LogWriter *log, uint32_t kernel, const CountSet *set);
 void log_launch(LogWriter *log, const LogLaunch *launch);
 /* Repeats of a note are dropped. Returns whether it was new. */

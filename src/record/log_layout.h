@@ -43,7 +43,8 @@ typedef struct RecordHeader {
     uint32_t length; /* of the whole record */
 } RecordHeader;
 
-/* Followed by the rows and then the samples. */
+/* Followed by the rows, the samples, the cache's rows and its reuses. */
 typedef struct StoredCounts {
-    uint32_t id, kernel, row_count, sample_count;
+    uint32_t id, kernel, row_count, sample_count, cache_row_count, reuse_count;
+    CacheFigures figures;
 } StoredCounts;

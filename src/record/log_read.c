@@ -83,12 +83,18 @@ static Outcome visit_counts(Reader *reader)
     StoredCounts *stored = fixed_part(reader, sizeof *stored);
     if (!stored || stored->id != reader->sets++ || stored->kernel >= reader->kernels ||
         !fixed_part(reader, sizeof *stored + stored->row_count * sizeof(CountRow) +
-                                stored->sample_count * sizeof(AccessSample)))
+                                stored->sample_count * sizeof(AccessSample) +
+                                stored->cache_row_count * sizeof(CacheRow) + stored->reuse_count * sizeof(ReuseBin)))
         return OUTCOME_DAMAGED;
     CountRow *rows = (CountRow *)(stored + 1);
-    const CountSet set = {
-        .rows = {.items = rows, .count = stored->row_count},
-        .samples = {.items = (AccessSample *)(rows + stored->row_count), .count = stored->sample_count}};
+    AccessSample *samples = (AccessSample *)(rows + stored->row_count);
+    CacheRow *cache_rows = (CacheRow *)(samples + stored->sample_count);
+    ReuseBin *reuses = (ReuseBin *)(cache_rows + stored->cache_row_count);
+    const CountSet set = {.rows = {.items = rows, .count = stored->row_count},
+                          .samples = {.items = samples, .count = stored->sample_count},
+                          .cache = {.figures = stored->figures,
+                                    .rows = {.items = cache_rows, .count = stored->cache_row_count},
+                                    .reuses = {.items = reuses, .count = stored->reuse_count}}};
     const LogCounts counts = {stored->id, stored->kernel, &set};
     return VISIT(reader, counts, &counts);
 }

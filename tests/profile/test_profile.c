@@ -226,7 +226,7 @@ static void other_files_are_named_as_what_they_are(void **state)
     assert_refused(scratch_write("empty.lw", ""), "it is empty");
     assert_refused(scratch_write("text.lw", "#include <stdio.h>\n"), "not a lanewise profile");
     assert_refused(edited_profile("PRAGMA application_id = 0"), "not a lanewise profile");
-    assert_refused(edited_profile("PRAGMA user_version = 2"), "newer lanewise");
+    assert_refused(edited_profile("PRAGMA user_version = 3"), "newer lanewise");
 }
 
 static void damage_is_refused(void **state)
