@@ -1,1 +1,1 @@
-lw_library(advice USES lw_profile lw_model)
+lw_library(advice USES lw_analysis)

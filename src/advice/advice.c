@@ -13,8 +13,6 @@ static const Rule rules[] = {
     {.name = "divergence", .least_ratio = 1.25, .least_share = 0.10, .find = find_divergence},
 };
 
-static const double MINOR_BELOW_SPEEDUP = 1.05;
-
 /* A finding, while it is summed over a kernel's shapes. */
 typedef struct Candidate {
     Finding finding;

@@ -3,6 +3,8 @@
 
 #include "profile/profile.h"
 
+static const double MINOR_BELOW_SPEEDUP = 1.05;
+
 /* Modelled, over the whole run. `speedup` is that of the kernel or, for a finding on the timeline, of the run.
  * NaN where it is unknown, as for a GPU that the device table lacks. */
 typedef struct Gain {

@@ -143,9 +143,24 @@ static const char *sole_gpu(const Profile *profile)
     return name;
 }
 
+static void add_timeline_findings(Advice *advice, const Timeline *timeline)
+{
+    VEC_EACH (found, timeline->findings)
+        advice_add(advice, &(Finding){.rule = found->rule,
+                                      .kernel = found->kernel,
+                                      .place = found->place,
+                                      .evidence = found->evidence,
+                                      .fix = found->fix,
+                                      .own = {found->saved_ns, found->speedup},
+                                      .minor = found->speedup < MINOR_BELOW_SPEEDUP});
+}
+
 Digest digest_of(const Profile *profile, const KernelFilter *filter)
 {
-    Digest digest = {.profile = profile, .advice = advice_for(profile), .gpu = sole_gpu(profile)};
+    Digest digest = {.profile = profile, .analysis = analysis_open(profile), .gpu = sole_gpu(profile)};
+    digest.timeline = timeline_of(profile, digest.analysis);
+    digest.advice = advice_for(profile);
+    add_timeline_findings(&digest.advice, &digest.timeline);
     advice_rank(&digest.advice);
     if (__builtin_popcount(profile->engines) == 1)
         digest.engine = vocabulary_word(&engine_words, (uint32_t)__builtin_ctz(profile->engines));
@@ -175,4 +190,6 @@ void digest_free(Digest *digest)
     VEC_FREE(digest->entries);
     VEC_FREE(digest->findings);
     advice_free(&digest->advice);
+    timeline_free(&digest->timeline);
+    analysis_close(digest->analysis);
 }

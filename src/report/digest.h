@@ -3,6 +3,7 @@
 
 #include "advice/advice.h"
 #include "report/report.h"
+#include "timeline/timeline.h"
 
 struct Digest {
     const Profile *profile;
@@ -10,7 +11,9 @@ struct Digest {
     VEC(const Finding *) findings;     /* likewise */
     VEC(ProfileNote) notes;            /* the profile's and those that follow from it, the gravest first */
     const char *engine, *gpu;          /* NULL if unknown, or if the runs differ */
-    Advice advice;                     /* owns the findings */
+    Analysis *analysis;
+    Timeline timeline;
+    Advice advice; /* owns the findings, with those of the timeline */
 };
 
 Digest digest_of(const Profile *profile, const KernelFilter *filter);

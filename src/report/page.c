@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 
+enum { FIELD_MARGIN = 2, FIELD_COLUMNS = 11 };
 enum { TAB_COLUMNS = 4, LONGEST_CODE = 240 }; /* a generated line can hold megabytes */
 
 static void put(Page *page, Style style, const char *safe, size_t length)
@@ -31,6 +32,24 @@ void page_end_line(Page *page)
 {
     fputc('\n', page->out);
     page->column = 0;
+}
+
+void page_field(Page *page, const char *label)
+{
+    page_left(page, STYLE_PLAIN, "", FIELD_MARGIN);
+    page_left(page, STYLE_DIM, label, FIELD_COLUMNS);
+    page->indent = page->column;
+}
+
+void page_bar(Page *page, Style style, double share, size_t columns)
+{
+    const size_t filled = (size_t)lround(fmin(1, fmax(0, share)) * (double)columns);
+    Text bar = {0};
+    for (size_t i = 0; i < columns; i++)
+        text_add(&bar, i < filled ? "#" : ".");
+    put(page, style, text_string(&bar), filled);
+    put(page, STYLE_DIM, text_string(&bar) + filled, columns - filled);
+    text_free(&bar);
 }
 
 static size_t room_left(const Page *page)
@@ -166,6 +185,19 @@ Label label_count(double count)
 {
     static const char *const units[] = {"", " k", " M", " G", " T", " P"};
     return scaled(count, units, COUNT_OF(units));
+}
+
+Label label_bytes(double bytes)
+{
+    static const char *const units[] = {" B", " kB", " MB", " GB", " TB", " PB"};
+    return scaled(round(bytes), units, COUNT_OF(units));
+}
+
+Label label_percent(double share)
+{
+    if (!isfinite(share))
+        return label_printf("-");
+    return share > 0 && share < 0.005 ? label_printf("<1%%") : label_printf("%.0f%%", 100 * share);
 }
 
 Label label_plural(uint64_t count, const char *one, const char *many)

@@ -24,6 +24,10 @@ void page_clipped(Page *page, Style style, const char *string);
 /* Adds a line of source in the same way, with its tabs as spaces. */
 void page_code(Page *page, Style style, const char *code);
 void page_end_line(Page *page);
+/* Starts a line with a label of up to 9 letters. The words that follow wrap under one another. */
+void page_field(Page *page, const char *label);
+/* Adds a bar of so many columns, filled to a share from 0 to 1. */
+void page_bar(Page *page, Style style, double share, size_t columns);
 
 /* The columns that a string takes once it is safe. */
 size_t page_columns(const char *string);
@@ -37,5 +41,8 @@ Label label_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 /* With three digits: "3.41 us", "27.5 M". Both give "-" for NaN. */
 Label label_time(double ns);
 Label label_count(double count);
+Label label_bytes(double bytes);
+/* Of a share: "42%", "<1%", or "-" for NaN. */
+Label label_percent(double share);
 /* "1 launch", "2 launches" */
 Label label_plural(uint64_t count, const char *one, const char *many);

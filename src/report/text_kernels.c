@@ -91,13 +91,6 @@ static Label dim3_label(Dim3 size)
     return size.y != 1 ? label_printf("%ux%u", size.x, size.y) : label_printf("%u", size.x);
 }
 
-static Label percent(double share)
-{
-    if (!isfinite(share))
-        return label_printf("-");
-    return share > 0 && share < 0.005 ? label_printf("<1%%") : label_printf("%.0f%%", 100 * share);
-}
-
 static Label time_cell(Cell cell)
 {
     return label_time(cell.row->time_ns);
@@ -111,7 +104,7 @@ static Label origin_cell(Cell cell)
 
 static Label share_cell(Cell cell)
 {
-    return percent(cell.row->time_ns / cell.total_ns);
+    return label_percent(cell.row->time_ns / cell.total_ns);
 }
 
 static Label launches_cell(Cell cell)
@@ -131,7 +124,7 @@ static Label block_cell(Cell cell)
 
 static Label occupancy_cell(Cell cell)
 {
-    return percent(entry_occupancy(cell.row->main));
+    return label_percent(entry_occupancy(cell.row->main));
 }
 
 static Label registers_cell(Cell cell)
@@ -205,7 +198,7 @@ void print_kernel_table(Page *page, const KernelRows *rows, size_t most)
     }
     if (shown < rows->count) {
         page_words(page, STYLE_DIM, "and %zu more kernels, with %s of the time", rows->count - shown,
-                   percent(fmax(rest_ns, 0) / cell.total_ns).text);
+                   label_percent(fmax(rest_ns, 0) / cell.total_ns).text);
         page_end_line(page);
     }
 }
