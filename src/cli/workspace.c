@@ -100,6 +100,7 @@ static void export_cpu_engine(const char *libraries)
     set_list("LD_AUDIT", audit, getenv("LD_AUDIT"));
     set_list("LD_PRELOAD", getenv("LD_PRELOAD"), runtime);
     set_list("LD_LIBRARY_PATH", driver, getenv("LD_LIBRARY_PATH"));
+    setenv("NVTX_INJECTION64_PATH", runtime, 1);
     /* A program built with AddressSanitizer would refuse to start after a preloaded library. */
     set_list("ASAN_OPTIONS", getenv("ASAN_OPTIONS"), "verify_asan_link_order=0");
     free(audit);

@@ -162,7 +162,7 @@ VOCABULARY(limit, [LIMIT_WARPS] = "warps", [LIMIT_REGISTERS] = "registers", [LIM
 VOCABULARY(sampling, [SAMPLING_BLOCK] = "block", [SAMPLING_WARP] = "warp");
 VOCABULARY(kind, [EVENT_SYNC] = "sync", [EVENT_ALLOCATE] = "allocate", [EVENT_FREE] = "free", [EVENT_CALL] = "call",
            [EVENT_RANGE] = "range", [EVENT_MARK] = "mark", [EVENT_MPI] = "mpi", [EVENT_OVERHEAD] = "overhead",
-           [EVENT_COPY] = "copy", [EVENT_MEMSET] = "memset", [EVENT_MIGRATION] = "migration", [EVENT_UNLISTED] = "kernel");
+           [EVENT_MODELLED] = "modelled", [EVENT_COPY] = "copy", [EVENT_MEMSET] = "memset", [EVENT_MIGRATION] = "migration", [EVENT_UNLISTED] = "kernel");
 VOCABULARY(direction, [DIRECTION_TO_DEVICE] = "to-device", [DIRECTION_TO_HOST] = "to-host",
            [DIRECTION_IN_DEVICE] = "in-device", [DIRECTION_IN_HOST] = "in-host", [DIRECTION_PEER] = "peer");
 VOCABULARY(memory, [MEMORY_PAGEABLE] = "pageable", [MEMORY_PINNED] = "pinned", [MEMORY_MANAGED] = "managed",

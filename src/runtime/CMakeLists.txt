@@ -1,15 +1,11 @@
 # liblanewise_runtime.so is the virtual GPU, and liblanewise_audit.so leads NVIDIA's runtime to it.
 # lanewise-driver/ holds the libraries that stand in for NVIDIA's driver and shared runtimes.
 
-add_library(lanewise_engine SHARED
-    array.c capture.c context.c graph.c graph_exec.c launch.c memory.c module.c queue.c runtime.c stream.c
-    supervisor.c task.c transfer.c
-    api/closed.c api/copy.c api/device.c api/driver.c api/driver_module.c api/error.c api/graph.c api/ipc.c
-    api/launch.c api/link.c api/mapping.c api/memory.c api/node.c api/pool.c api/properties.c api/register.c
-    api/stream.c api/texture.c
-    entry/compilers.c entry/entries.c entry/gate.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/entry/(audit|stand_in)\\.c$")
+add_library(lanewise_engine SHARED ${sources})
 set_target_properties(lanewise_engine PROPERTIES OUTPUT_NAME lanewise_runtime)
-target_link_libraries(lanewise_engine PRIVATE lw_cuda_headers lw_exec lw_model lw_symbol lw_toolchain)
+target_link_libraries(lanewise_engine PRIVATE lw_cuda_headers lw_exec lw_model lw_nvtx lw_symbol lw_toolchain)
 target_link_options(lanewise_engine PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
 lw_strict(lanewise_engine)
 

@@ -60,7 +60,7 @@ cudaError_t array_create(const struct cudaChannelFormatDesc *format, struct cuda
         return cudaErrorInvalidValue;
     const IsaTextureLevel shape = dense_level(NULL, extent, extent.width * format_bytes(format));
     Allocation *storage;
-    RETURN_ON_ERROR(memory_allocate(MEMORY_ARRAY, shape.slice_bytes * shape.depth, &storage));
+    RETURN_ON_ERROR(memory_allocate(ALLOCATION_ARRAY, shape.slice_bytes * shape.depth, &storage));
     *array = handle_new(HANDLE_ARRAY, sizeof **array);
     **array = (Array){*format, extent, flags, storage, NULL};
     VEC_PUSH(arrays, *array);
@@ -69,6 +69,7 @@ cudaError_t array_create(const struct cudaChannelFormatDesc *format, struct cuda
 
 void array_destroy(Array *array)
 {
+    allocation_charge_call(array->storage);
     allocation_free(array->storage);
     VEC_DROP(arrays, array);
     handle_delete(HANDLE_ARRAY, array);

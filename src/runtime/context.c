@@ -68,6 +68,7 @@ cudaError_t context_enter(void)
     }
     if (!caller.context)
         return cudaErrorDeviceUninitialized;
+    caller.call.event.device = (uint32_t)caller.context->gpu->ordinal;
     return caller.context->active ? caller.context->fault : cudaErrorContextIsDestroyed;
 }
 

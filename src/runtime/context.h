@@ -18,7 +18,7 @@ struct CUctx_st {
     enum cudaFuncCache cache_config;
     Stream *legacy;
     VEC(Stream *) streams;
-    uint64_t end_ns, blocking_end_ns; /* of its finished work, and of that which the legacy stream waits for */
+    Moment end, blocking_end; /* of its finished work, and of that which the legacy stream waits for */
 };
 
 /* An inactive context. */

@@ -48,7 +48,7 @@ Pool *graph_pool(Gpu *gpu)
 cudaError_t content_of_allocation(Gpu *gpu, size_t size, Content *content)
 {
     Allocation *allocation;
-    RETURN_ON_ERROR(memory_allocate_on(gpu, caller.context, MEMORY_DEVICE, MAX_OF(size, 1), &allocation));
+    RETURN_ON_ERROR(memory_allocate_on(gpu, caller.context, ALLOCATION_DEVICE, MAX_OF(size, 1), &allocation));
     *content = (Content){.type = cudaGraphNodeTypeMemAlloc, .task = {TASK_HOLD, .held = allocation_retain(allocation)}};
     allocation_free(allocation);
     allocation->pool = graph_pool(gpu);

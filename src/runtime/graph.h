@@ -1,4 +1,5 @@
-/* Graphs. A launch puts a graph's nodes into one stream, in an order that keeps their dependencies. */
+/* Graphs. A launch puts a graph's nodes into one stream, in an order that keeps their dependencies. On the modelled
+ * clock, independent nodes overlap. */
 #pragma once
 
 #include "runtime/stream.h"
@@ -26,6 +27,7 @@ struct CUgraphNode_st {
     bool disabled;
     void **arguments; /* pointers into a launch's parameters, for the program to read */
     uint64_t visit;
+    Work *work; /* a reference, while its graph is being launched */
 };
 
 struct CUgraph_st {

@@ -107,17 +107,51 @@ static Task task_of(const Content *content)
     return (Task){TASK_BRANCH, .branch = branch};
 }
 
-static void submit_step(const Content *content, Stream *stream)
+static Work *submit_graph(const Graph *graph, Stream *stream, Work *start);
+
+/* Returns work that ends with the node, and is valid as queue_submit's. */
+static Work *submit_node(const Node *node, Stream *stream, Work *const *before, size_t count)
 {
-    switch (content->type) {
-    case cudaGraphNodeTypeEventRecord: event_record(content->event, stream); return;
-    case cudaGraphNodeTypeWaitEvent: event_wait(content->event, stream); return;
-    case cudaGraphNodeTypeMemAlloc: allocation_revive(content->task.held); break;
-    case cudaGraphNodeTypeMemFree: allocation_free(content->task.held); break;
-    default: break;
+    const Content *content = &node->content;
+    if (node->disabled || content->event || content->type == cudaGraphNodeTypeGraph) {
+        Work *start = queue_submit_node(stream, &(Task){.kind = TASK_MARK}, before, count);
+        if (content->type == cudaGraphNodeTypeGraph)
+            return submit_graph(content->children.items[0], stream, start);
+        if (!node->disabled)
+            (content->type == cudaGraphNodeTypeEventRecord ? event_record : event_wait)(content->event, stream);
+        return stream->chain.last;
     }
+    if (content->type == cudaGraphNodeTypeMemAlloc)
+        allocation_revive(content->task.held);
+    else if (content->type == cudaGraphNodeTypeMemFree)
+        allocation_free(content->task.held);
     const Task task = task_of(content);
-    queue_submit(stream, &task, NULL);
+    return queue_submit_node(stream, &task, before, count);
+}
+
+static Work *submit_graph(const Graph *graph, Stream *stream, Work *start)
+{
+    Nodes order = {0};
+    VEC(Work *) before = {0};
+    nodes_sort(&graph->nodes, &order);
+    work_retain(start);
+    VEC_EACH (node, order) {
+        before.count = 0;
+        VEC_PUSH(before, start);
+        VEC_EACH (dependency, (*node)->dependencies)
+            VEC_PUSH(before, (*dependency)->work);
+        (*node)->work = work_retain(submit_node(*node, stream, before.items, before.count));
+    }
+    before.count = 0;
+    VEC_PUSH(before, start);
+    VEC_EACH (node, order)
+        VEC_PUSH(before, (*node)->work);
+    Work *end = queue_submit_node(stream, &(Task){.kind = TASK_MARK}, before.items, before.count);
+    VEC_EACH (work, before)
+        work_release(*work);
+    VEC_FREE(before);
+    VEC_FREE(order);
+    return end;
 }
 
 cudaError_t graph_exec_launch(GraphExec *executable, Stream *stream)
@@ -125,13 +159,9 @@ cudaError_t graph_exec_launch(GraphExec *executable, Stream *stream)
     RETURN_ON_ERROR(prepare(executable->graph, executable->flags));
     queue_submit(stream, &(Task){.kind = TASK_MARK}, executable->last_launch); /* it never overlaps itself */
     submit_presets(executable->graph, stream);
-    Nodes steps = {0};
-    flatten(executable->graph, &steps);
-    VEC_EACH (step, steps)
-        submit_step(&(*step)->content, stream);
-    VEC_FREE(steps);
+    Work *end = submit_graph(executable->graph, stream, stream->chain.last);
     work_release(executable->last_launch);
-    executable->last_launch = work_retain(stream->chain.last);
+    executable->last_launch = work_retain(end);
     queue_throttle(stream);
     return cudaSuccess;
 }

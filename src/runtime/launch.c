@@ -5,13 +5,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "model/roofline.h"
+#include "model/clock.h"
+#include "runtime/managed.h"
+#include "runtime/recording.h"
 #include "runtime/stream.h"
 #include "runtime/supervisor.h"
 
 enum {
     MAX_BLOCK_DEPTH = 64,
     MAX_GRID_HEIGHT = 65535,
+    MOST_CONCURRENT_KERNELS = 128,
     FEWEST_REGISTERS_SHOWN = 16, /* by Nsight Compute */
 };
 
@@ -213,28 +216,34 @@ static uint32_t log_id_of(Function *function)
     return function->log_id = log_kernel(runtime.log, &kernel);
 }
 
-static void record(const Launch *launch, const Stream *stream, const ExecResult *result, Span span)
+static void record(const Launch *launch, const Job *job, const ExecResult *result, Moment start, uint64_t duration_ns)
 {
     const uint32_t kernel = log_id_of(launch->function);
-    if (kernel == LOG_UNKNOWN)
+    if (kernel == LOG_UNKNOWN) {
+        LogEvent event = job_event(job, EVENT_UNLISTED, start, duration_ns);
+        event.name = log_name(runtime.log, launch->function->symbol);
+        log_event(runtime.log, &event);
         return;
+    }
     const Occupancy occupancy =
         function_occupancy(launch->function, (uint32_t)dim3_volume(launch->block), launch->dynamic_shared_bytes);
+    const CountMethod counted = result->status == EXEC_OK ? COUNT_EXECUTED : COUNT_PARTIAL;
     const LogLaunch entry = {
         .kernel = kernel,
         .device = (uint32_t)launch->context->gpu->ordinal,
-        .stream = stream->id,
+        .stream = job->stream->id,
         .grid = launch->grid,
         .block = launch->block,
         .dynamic_shared_bytes = launch->dynamic_shared_bytes,
         .blocks_per_sm = occupancy.blocks_per_sm,
         .max_warps_per_sm = runtime.device.max_threads_per_sm / WARP_LANES,
         .occupancy_limit = occupancy.limit,
-        .method = result->status == EXEC_OK ? COUNT_EXECUTED : COUNT_PARTIAL,
-        .counts = log_counts(runtime.log, kernel, &result->counts),
+        .method = job->origin.counted ? counted : COUNT_NONE,
+        .counts = job->origin.counted ? log_counts(runtime.log, kernel, &result->counts) : LOG_UNKNOWN,
         .timed = result->status != EXEC_UNSUPPORTED,
-        .start_ns = span.start_ns,
-        .duration_ns = span.end_ns - span.start_ns,
+        .start_ns = start.ns,
+        .duration_ns = duration_ns,
+        .correlation = job->origin.correlation,
     };
     log_launch(runtime.log, &entry);
 }
@@ -265,9 +274,28 @@ static void fail_context(Context *context, Function *function, const ExecResult 
     }
 }
 
-uint64_t launch_run(const Launch *launch, const Stream *stream, uint64_t earliest_ns)
+static uint64_t modelled_ns(const Launch *launch, const CountSet *counts)
 {
-    Context *context = stream->context;
+    const Function *function = launch->function;
+    const LaunchShape shape = {dim3_volume(launch->grid), (uint32_t)dim3_volume(launch->block),
+                               function->resources.registers,
+                               function->resources.shared_bytes + launch->dynamic_shared_bytes};
+    return (uint64_t)llround(model_launch_ns(function->model, counts, shape, &runtime.target));
+}
+
+/* The model gives each block of a small grid a multiprocessor to itself, so other kernels get only the rest. */
+static uint32_t share_of_gpu(uint64_t blocks)
+{
+    const uint32_t multiprocessors = runtime.device.multiprocessors;
+    const uint32_t share = (uint32_t)(WHOLE_ENGINE * MIN_OF(blocks, multiprocessors) / multiprocessors);
+    return MAX_OF(share, WHOLE_ENGINE / MOST_CONCURRENT_KERNELS);
+}
+
+Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
+{
+    Context *context = job->stream->context;
+    GpuEngine *compute = &launch->context->gpu->compute;
+    earliest = managed_begin_work(job, earliest);
     const uint64_t blocks = dim3_volume(launch->grid);
     Supervised supervised = {.symbol = launch->function->symbol, .blocks = blocks};
     const ExecLaunch request = {
@@ -277,24 +305,26 @@ uint64_t launch_run(const Launch *launch, const Stream *stream, uint64_t earlies
         .parameters = launch->parameters,
         .cooperative = launch->cooperative,
         .heap_bytes = context->limits[cudaLimitMallocHeapSize],
-        .start_ns = MAX_OF(earliest_ns, launch->context->gpu->engine_free_ns[ENGINE_COMPUTE]),
+        .start_ns = MAX_OF(earliest.bare_ns, engine_idle_bare_ns(compute)),
+        .stream = job->stream->id,
+        .without_caches = !job->origin.recorded,
         .progress = &supervised.progress,
     };
     ExecResult result = {0};
     supervisor_add(&supervised);
     runtime_unlock();
     exec_launch(launch->code, &request, &result);
-    const Totals totals = totals_of(launch->function->module->ptx, &result.counts);
-    const uint64_t duration_ns = (uint64_t)llround(roofline_time_ns(&runtime.device, &totals, blocks));
+    const uint64_t duration_ns = modelled_ns(launch, &result.counts);
     runtime_lock();
 
-    const Span span = engine_book(launch->context->gpu, ENGINE_COMPUTE, earliest_ns, duration_ns);
-    record(launch, stream, &result, span);
+    const Moment start = engine_book(compute, managed_end_work(job, earliest), duration_ns, share_of_gpu(blocks));
+    if (job->origin.recorded)
+        record(launch, job, &result, start, duration_ns);
     if (result.output.length)
         text_append(&runtime.output, result.output.bytes, result.output.length);
     if (result.status != EXEC_OK)
         fail_context(context, launch->function, &result);
     exec_result_free(&result);
     supervisor_remove(&supervised);
-    return span.end_ns;
+    return moment_after(start, duration_ns);
 }

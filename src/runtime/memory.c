@@ -8,7 +8,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "runtime/calls.h"
 #include "runtime/context.h"
+#include "runtime/costs.h"
+#include "runtime/managed.h"
 
 /* As on a GPU, memory comes in pages of 2 MiB, and small allocations share one. Kernels may touch a whole region
  * and a margin around it: real programs overrun their arrays a little, and the hardware lets them. */
@@ -25,6 +28,7 @@ typedef struct Region {
     char *base;
     size_t size;
     const Gpu *gpu; /* NULL for memory that every GPU sees */
+    bool managed;
     int file;       /* that backs it once it is shared, or -1 */
     uint8_t *taken; /* of a slab: 1 for each unit in use */
     size_t free_units;
@@ -62,7 +66,7 @@ bool allocation_holds(const Allocation *allocation, const void *address, size_t 
 
 bool allocation_is_on_host(const Allocation *allocation)
 {
-    return allocation->kind == MEMORY_PINNED || allocation->kind == MEMORY_REGISTERED;
+    return allocation->kind == ALLOCATION_PINNED || allocation->kind == ALLOCATION_REGISTERED;
 }
 
 static void show_range(const Gpu *viewer, char *base, size_t size, bool shown)
@@ -109,20 +113,28 @@ static char *map_pages(size_t size)
     if (skipped)
         munmap(mapping, skipped);
     munmap(base + size + PAGE_BYTES, PAGE_BYTES - skipped);
-
     return base;
 }
 
-static Region *region_create(const Gpu *gpu, size_t wanted, Regions *list)
+static void unmap_pages(char *base, size_t size)
+{
+    munmap(base - PAGE_BYTES, size + 2 * (size_t)PAGE_BYTES);
+}
+
+static Region *region_create(const Gpu *gpu, bool managed, size_t wanted, Regions *list)
 {
     const size_t size = ROUND_UP(wanted, PAGE_BYTES);
     char *base = map_pages(size);
     if (!base)
         return NULL;
-    if (size <= LARGEST_IN_HUGE_PAGES)
+    if (managed && !managed_add(base, size)) {
+        unmap_pages(base, size);
+        return NULL;
+    }
+    if (!managed && size <= LARGEST_IN_HUGE_PAGES)
         madvise(base, wanted / PAGE_BYTES * PAGE_BYTES, MADV_HUGEPAGE);
     Region *region = alloc_zeroed(1, sizeof *region);
-    *region = (Region){.base = base, .size = size, .gpu = gpu, .file = -1};
+    *region = (Region){.base = base, .size = size, .gpu = gpu, .managed = managed, .file = -1};
     VEC_PUSH(*list, region);
     show_region_to_all(region, true);
     return region;
@@ -131,7 +143,9 @@ static Region *region_create(const Gpu *gpu, size_t wanted, Regions *list)
 static void region_destroy(Region *region, Regions *list)
 {
     show_region_to_all(region, false);
-    munmap(region->base - PAGE_BYTES, region->size + 2 * (size_t)PAGE_BYTES);
+    if (region->managed)
+        managed_remove(region->base);
+    unmap_pages(region->base, region->size);
     VEC_DROP(*list, region);
     if (region->file >= 0)
         close(region->file);
@@ -162,23 +176,24 @@ static bool carve(Region *slab, Allocation *allocation)
     return true;
 }
 
-static bool is_on_device(MemoryKind kind)
+static bool is_on_device(AllocationKind kind)
 {
-    return kind == MEMORY_DEVICE || kind == MEMORY_ARRAY;
+    return kind == ALLOCATION_DEVICE || kind == ALLOCATION_ARRAY;
 }
 
 static bool place(Allocation *allocation)
 {
     const Gpu *gpu = is_on_device(allocation->kind) ? allocation->gpu : NULL;
+    const bool managed = allocation->kind == ALLOCATION_MANAGED;
     if (allocation->size > LARGEST_IN_SLAB) {
-        allocation->region = region_create(gpu, allocation->size, &large_regions);
+        allocation->region = region_create(gpu, managed, allocation->size, &large_regions);
         allocation->base = allocation->region ? allocation->region->base : NULL;
         return allocation->region;
     }
     for (size_t i = slabs.count; i-- > 0;)
-        if (slabs.items[i]->gpu == gpu && carve(slabs.items[i], allocation))
+        if (slabs.items[i]->gpu == gpu && slabs.items[i]->managed == managed && carve(slabs.items[i], allocation))
             return true;
-    Region *slab = region_create(gpu, PAGE_BYTES, &slabs);
+    Region *slab = region_create(gpu, managed, PAGE_BYTES, &slabs);
     if (!slab)
         return false;
     slab->taken = alloc_zeroed(SLAB_UNITS, 1);
@@ -189,7 +204,8 @@ static bool place(Allocation *allocation)
 static bool has_spare_slab(const Region *besides)
 {
     VEC_EACH (slab, slabs)
-        if (*slab != besides && (*slab)->gpu == besides->gpu && (*slab)->free_units == SLAB_UNITS)
+        if (*slab != besides && (*slab)->gpu == besides->gpu && (*slab)->managed == besides->managed &&
+            (*slab)->free_units == SLAB_UNITS)
             return true;
     return false;
 }
@@ -197,6 +213,8 @@ static bool has_spare_slab(const Region *besides)
 static void unplace(const Allocation *allocation)
 {
     Region *region = allocation->region;
+    if (region->managed)
+        managed_freed(allocation->base, allocation->size);
     if (!region->taken) {
         region_destroy(region, &large_regions);
         return;
@@ -232,7 +250,7 @@ uint64_t gpu_free_bytes(const Gpu *gpu)
     return runtime.device.memory_bytes - MIN_OF(gpu->used_bytes, runtime.device.memory_bytes);
 }
 
-cudaError_t memory_allocate_on(Gpu *gpu, Context *owner, MemoryKind kind, size_t size, Allocation **allocation)
+cudaError_t memory_allocate_on(Gpu *gpu, Context *owner, AllocationKind kind, size_t size, Allocation **allocation)
 {
     Allocation description = {.size = size, .kind = kind, .gpu = gpu, .owner = owner};
     if (size > SIZE_MAX / 2 || device_bytes(&description) > gpu_free_bytes(gpu))
@@ -242,14 +260,44 @@ cudaError_t memory_allocate_on(Gpu *gpu, Context *owner, MemoryKind kind, size_t
                  "An allocation of %zu bytes failed because the host has no room for it.", size);
         return cudaErrorMemoryAllocation;
     }
+    if (kind == ALLOCATION_MANAGED)
+        managed_allocated(description.base, size);
     gpu->used_bytes += device_bytes(&description);
     *allocation = enrol(&description);
     return cudaSuccess;
 }
 
-cudaError_t memory_allocate(MemoryKind kind, size_t size, Allocation **allocation)
+cudaError_t memory_allocate(AllocationKind kind, size_t size, Allocation **allocation)
 {
-    return memory_allocate_on(caller.context->gpu, caller.context, kind, size, allocation);
+    RETURN_ON_ERROR(memory_allocate_on(caller.context->gpu, caller.context, kind, size, allocation));
+    allocation_charge_call(*allocation);
+    return cudaSuccess;
+}
+
+static MemoryKind memory_kind_of(const Allocation *allocation)
+{
+    return allocation_is_on_host(allocation)        ? MEMORY_PINNED
+           : allocation->kind == ALLOCATION_MANAGED ? MEMORY_MANAGED
+                                                    : MEMORY_DEVICE;
+}
+
+/* The pages that CUDA gets from the system for it: none if it shares them with another allocation. */
+static size_t own_page_bytes(const Allocation *allocation)
+{
+    const Region *region = allocation->region;
+    if (!region || !region->taken)
+        return allocation->size;
+    return region->free_units + units_of(allocation->size) == SLAB_UNITS ? PAGE_BYTES : 0;
+}
+
+void allocation_charge_call(const Allocation *allocation)
+{
+    const MemoryKind memory = memory_kind_of(allocation);
+    const size_t bytes = allocation->pool ? 0 : own_page_bytes(allocation);
+    call_concerns_memory(memory, allocation->base, allocation->size);
+    if (bytes)
+        call_spend(caller.call.event.kind == EVENT_FREE ? cost_of_unmapping(memory, bytes)
+                                                        : cost_of_mapping(memory, bytes));
 }
 
 /* The seals mark a file as one of ours, and keep its size fixed. */
@@ -300,7 +348,7 @@ bool shared_place_is_valid(const SharedPlace *place)
 
 cudaError_t memory_import(const SharedPlace *place, Allocation **allocation)
 {
-    Region *region = region_create(NULL, place->file_bytes, &large_regions);
+    Region *region = region_create(NULL, false, place->file_bytes, &large_regions);
     if (!region) {
         close(place->file);
         return cudaErrorMemoryAllocation;
@@ -311,7 +359,7 @@ cudaError_t memory_import(const SharedPlace *place, Allocation **allocation)
     }
     *allocation = enrol(&(Allocation){.base = region->base + place->offset,
                                       .size = place->size,
-                                      .kind = MEMORY_IMPORTED,
+                                      .kind = ALLOCATION_IMPORTED,
                                       .gpu = caller.context->gpu,
                                       .owner = caller.context,
                                       .region = region});
@@ -320,12 +368,12 @@ cudaError_t memory_import(const SharedPlace *place, Allocation **allocation)
 
 static void show_if_registered(const Allocation *allocation, bool shown)
 {
-    if (allocation->kind == MEMORY_REGISTERED)
+    if (allocation->kind == ALLOCATION_REGISTERED)
         for (int i = 0; i < runtime.gpu_count; i++)
             show_range(&runtime.gpus[i], allocation->base, allocation->size, shown);
 }
 
-Allocation *memory_adopt(MemoryKind kind, Gpu *gpu, Context *owner, void *base, size_t size)
+Allocation *memory_adopt(AllocationKind kind, Gpu *gpu, Context *owner, void *base, size_t size)
 {
     if (find_overlap(base, size))
         return NULL;

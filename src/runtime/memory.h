@@ -3,21 +3,21 @@
 
 #include "runtime/runtime.h"
 
-typedef enum MemoryKind {
-    MEMORY_DEVICE,
-    MEMORY_MANAGED,
-    MEMORY_PINNED,
-    MEMORY_REGISTERED, /* the program's own, pinned in place */
-    MEMORY_VARIABLE,   /* the executor's, for a module's variable */
-    MEMORY_MAPPED,     /* through the driver's virtual memory calls */
-    MEMORY_IMPORTED,   /* another process's */
-    MEMORY_ARRAY,      /* behind a CUDA array */
-} MemoryKind;
+typedef enum AllocationKind {
+    ALLOCATION_DEVICE,
+    ALLOCATION_MANAGED,
+    ALLOCATION_PINNED,
+    ALLOCATION_REGISTERED, /* the program's own, pinned in place */
+    ALLOCATION_VARIABLE,   /* the executor's, for a module's variable */
+    ALLOCATION_MAPPED,     /* through the driver's virtual memory calls */
+    ALLOCATION_IMPORTED,   /* another process's */
+    ALLOCATION_ARRAY,      /* behind a CUDA array */
+} AllocationKind;
 
 typedef struct Allocation {
     char *base;
     size_t size;
-    MemoryKind kind;
+    AllocationKind kind;
     Gpu *gpu;
     Context *owner; /* whose reset frees it; may be NULL */
     unsigned flags; /* as the program gave them */
@@ -37,10 +37,13 @@ struct CUmemPoolHandle_st {
 };
 
 /* Zeroed memory of the caller's context, aligned as on a GPU. `size` is not 0. */
-cudaError_t memory_allocate(MemoryKind kind, size_t size, Allocation **allocation);
-cudaError_t memory_allocate_on(Gpu *gpu, Context *owner, MemoryKind kind, size_t size, Allocation **allocation);
+cudaError_t memory_allocate(AllocationKind kind, size_t size, Allocation **allocation);
+cudaError_t memory_allocate_on(Gpu *gpu, Context *owner, AllocationKind kind, size_t size, Allocation **allocation);
 /* Takes note of memory that exists already. NULL if it overlaps an allocation. */
-Allocation *memory_adopt(MemoryKind kind, Gpu *gpu, Context *owner, void *base, size_t size);
+Allocation *memory_adopt(AllocationKind kind, Gpu *gpu, Context *owner, void *base, size_t size);
+
+/* The call in progress has made it, or is about to free it, and takes the time for that. memory_allocate does this. */
+void allocation_charge_call(const Allocation *allocation);
 
 Allocation *allocation_retain(Allocation *allocation);
 void allocation_release(Allocation *allocation);

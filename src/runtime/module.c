@@ -8,6 +8,7 @@
 #include "ptx/parse.h"
 #include "runtime/context.h"
 #include "runtime/queue.h"
+#include "runtime/signalling.h"
 #include "toolchain/toolchain.h"
 
 /* A module in one context. */
@@ -125,7 +126,7 @@ cudaError_t module_load(const void *container, size_t size, Module **module, Err
 static cudaError_t allocate_managed(Gpu *gpu, size_t size, void **storage)
 {
     Allocation *allocation;
-    RETURN_ON_ERROR(memory_allocate_on(gpu, NULL, MEMORY_MANAGED, MAX_OF(size, 1), &allocation));
+    RETURN_ON_ERROR(memory_allocate_on(gpu, NULL, ALLOCATION_MANAGED, MAX_OF(size, 1), &allocation));
     *storage = allocation->base;
     return cudaSuccess;
 }
@@ -168,7 +169,7 @@ static cudaError_t create_instance(Module *module, Context *context, Instance **
         if (variable->managed || !has_storage(variable) || !variable->size)
             continue;
         void *address = exec_variable_address(code, variable);
-        if (memory_adopt(MEMORY_VARIABLE, context->gpu, context, address, variable->size))
+        if (memory_adopt(ALLOCATION_VARIABLE, context->gpu, context, address, variable->size))
             VEC_PUSH(instance->variables, address);
     }
     return cudaSuccess;
@@ -214,6 +215,8 @@ void module_unload(Module *module)
         destroy_instance(module, module->instances.items[0]);
     VEC_EACH (function, module->functions) {
         (*function)->ptx = NULL;
+        model_kernel_close((*function)->model);
+        (*function)->model = NULL;
         if (handle_get(HANDLE_FUNCTION, (*function)->host_stub) == *function)
             handle_set(HANDLE_FUNCTION, (*function)->host_stub, NULL);
     }
@@ -330,6 +333,8 @@ cudaError_t function_describe(Function *function)
     if (!kernel || !kernel->is_kernel || !kernel->has_body)
         return function->host_stub ? refuse_missing_kernel(function) : cudaErrorSymbolNotFound;
     function->resources = resources_of(function->module, kernel);
+    function->model = model_kernel_open(function->module->ptx, kernel);
+    function->may_signal = kernel_may_signal(function->module->ptx, kernel);
     function->ptx = kernel;
     return cudaSuccess;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/kernel.h"
 #include "ptx/fatbin.h"
 #include "runtime/memory.h"
 
@@ -12,6 +13,8 @@ struct CUfunc_st {
     const void *host_stub;     /* the address by which the runtime API knows it, or NULL */
     const PtxFunction *ptx;    /* NULL until function_describe */
     KernelResources resources; /* `registers` is 0 if unknown */
+    ModelKernel *model;
+    bool may_signal; /* see signalling.h */
     enum { LOGGING_UNDECIDED, LOGGING_ON, LOGGING_OFF } logging;
     uint32_t log_id;
     bool rejected; /* a launch of it has broken a limit */

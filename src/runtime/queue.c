@@ -7,6 +7,9 @@
 
 #include "base/clock.h"
 #include "record/settings.h"
+#include "runtime/calls.h"
+#include "runtime/costs.h"
+#include "runtime/managed.h"
 #include "runtime/stream.h"
 #include "runtime/supervisor.h"
 
@@ -21,22 +24,23 @@ enum {
 
 struct Work {
     Task task;
-    Stream *stream;
+    Job job;
     Work *next;        /* in its stream */
-    VEC(Work *) after; /* references to work of other streams */
+    VEC(Work *) after; /* references to work that it follows, besides its stream's */
     enum { WORK_QUEUED, WORK_RUNNING, WORK_DONE } state;
     unsigned references;
-    bool awaited;
+    bool awaited, may_signal, is_node;
     uint64_t sequence;
     uint64_t overlooked_at; /* when the watcher first saw it ready, on the real clock */
-    uint64_t modelled_ns;   /* its earliest start, and once it is done its end */
+    Moment moment;          /* its earliest start, and once it is done its end */
 };
 
 static struct {
     VEC(Stream *) busy; /* the streams with unfinished work */
     VEC(Work *) handed; /* claimed for runners that have yet to wake */
     uint64_t submissions, visits;
-    size_t running, waiters, idle_runners;
+    size_t running, signalling; /* the second are among the first */
+    size_t waiters, held_back, idle_runners;
     bool watcher_started, watcher_parked;
     pthread_cond_t work_ended, work_handed, watcher_needed;
 } queue = {.work_ended = PTHREAD_COND_INITIALIZER,
@@ -60,9 +64,9 @@ bool work_done(const Work *work)
     return !work || work->state == WORK_DONE;
 }
 
-uint64_t work_end_ns(const Work *work)
+Moment work_end(const Work *work)
 {
-    return work->modelled_ns;
+    return work->moment;
 }
 
 /* For the first work of a stream. */
@@ -99,33 +103,40 @@ static Work *oldest_needed(Stream *stream)
         return first;
     VEC_EACH (before, first->after)
         if (!work_done(*before))
-            oldest = older(oldest, oldest_needed((*before)->stream));
+            oldest = older(oldest, oldest_needed((*before)->job.stream));
     return oldest;
+}
+
+/* Whether more may start: all that runs could be waiting for it. */
+static bool has_room(void)
+{
+    return queue.running == queue.signalling;
 }
 
 static void claim(Work *work)
 {
     work->state = WORK_RUNNING;
     queue.running++;
+    queue.signalling += work->may_signal;
 }
 
 static void complete(Work *work)
 {
-    Stream *stream = work->stream;
+    Stream *stream = work->job.stream;
     Context *context = stream->context;
     work->state = WORK_DONE;
     queue.running--;
+    queue.signalling -= work->may_signal;
     task_free(&work->task);
-    context->end_ns = MAX_OF(context->end_ns, work->modelled_ns);
+    stream->chain.end = moment_later(stream->chain.end, work->moment);
+    context->end = moment_later(context->end, work->moment);
     if (stream_is_blocking(stream))
-        context->blocking_end_ns = MAX_OF(context->blocking_end_ns, work->modelled_ns);
+        context->blocking_end = moment_later(context->blocking_end, work->moment);
     stream->chain.unfinished--;
     stream->chain.first = work->next;
-    if (work->next)
-        work->next->modelled_ns = MAX_OF(work->next->modelled_ns, work->modelled_ns);
-    else
+    if (!work->next)
         VEC_DROP(queue.busy, stream);
-    if (work->awaited)
+    if (work->awaited || queue.held_back)
         pthread_cond_broadcast(&queue.work_ended);
     work_release(work);
     stream_release(stream);
@@ -134,11 +145,17 @@ static void complete(Work *work)
 static void run_claimed(Work *work)
 {
     VEC_EACH (before, work->after) {
-        work->modelled_ns = MAX_OF(work->modelled_ns, (*before)->modelled_ns);
+        work->moment = moment_later(work->moment, (*before)->moment);
         work_release(*before);
     }
     VEC_FREE(work->after);
-    work->modelled_ns = task_run(&work->task, work->stream, work->modelled_ns);
+    if (!work->is_node)
+        work->moment = moment_later(work->moment, work->job.stream->chain.end);
+    if (work->may_signal)
+        host_signal_begin();
+    work->moment = task_run(&work->task, &work->job, work->moment);
+    if (work->may_signal)
+        host_signal_end();
     complete(work);
 }
 
@@ -170,7 +187,7 @@ static _Noreturn void *runner_main(void *unused)
             pthread_cond_wait(&queue.work_handed, &runtime.lock);
         queue.idle_runners--;
         run_claimed(queue.handed.items[--queue.handed.count]);
-        for (Work *work; (work = oldest_ready());) {
+        for (Work *work; has_room() && (work = oldest_ready());) {
             claim(work);
             run_claimed(work);
         }
@@ -193,8 +210,8 @@ static void hand_to_runner(Work *work)
 static bool start_overlooked_work(uint64_t now)
 {
     Work *work = oldest_ready();
-    if (!work)
-        return false;
+    if (!work || !has_room())
+        return work;
     if (!work->overlooked_at)
         work->overlooked_at = now;
     else if (now - work->overlooked_at >= queue.running * PATIENCE_NS)
@@ -241,7 +258,7 @@ static void order_after(Work *work, Work *before)
     if (!work_done(before))
         VEC_PUSH(work->after, work_retain(before));
     else if (before)
-        work->modelled_ns = MAX_OF(work->modelled_ns, before->modelled_ns);
+        work->moment = moment_later(work->moment, before->moment);
 }
 
 /* The legacy stream and the blocking streams of its context wait for one another. */
@@ -253,34 +270,39 @@ static void order_with_legacy_stream(Work *work, const Stream *stream)
             order_after(work, context->legacy->chain.last);
         return;
     }
-    work->modelled_ns = MAX_OF(work->modelled_ns, context->blocking_end_ns);
+    work->moment = moment_later(work->moment, context->blocking_end);
     VEC_EACH (other, queue.busy)
         if (*other != stream && (*other)->context == context && stream_is_blocking(*other))
             order_after(work, (*other)->chain.last);
 }
 
-Work *queue_submit(Stream *stream, const Task *task, Work *after)
+static Work *work_create(Stream *stream, const Task *task)
 {
-    Chain *chain = &stream->chain;
     Work *work = alloc_zeroed(1, sizeof *work);
     *work = (Work){.task = *task,
-                   .stream = stream_retain(stream),
+                   .job = {stream_retain(stream), call_origin()},
                    .references = 2, /* the queue's, and chain->last */
+                   .may_signal = task_may_signal(task),
                    .sequence = ++queue.submissions,
-                   .modelled_ns = runtime.host_ns};
-    order_after(work, after);
-    order_with_legacy_stream(work, stream);
+                   .moment = caller.clock.now};
+    return work;
+}
+
+/* All work of all streams passes here. */
+static Work *enqueue(Work *work)
+{
+    Stream *stream = work->job.stream;
+    Chain *chain = &stream->chain;
     if (chain->unfinished++) {
         chain->last->next = work;
     } else {
-        order_after(work, chain->last);
         chain->first = work;
         VEC_PUSH(queue.busy, stream);
     }
     work_release(chain->last);
     chain->last = work;
 
-    const bool instant = task->kind == TASK_MARK || task->kind == TASK_HOLD;
+    const bool instant = work->task.kind == TASK_MARK || work->task.kind == TASK_HOLD;
     if (instant && chain->first == work && is_ready(work)) {
         claim(work);
         run_claimed(work);
@@ -290,30 +312,64 @@ Work *queue_submit(Stream *stream, const Task *task, Work *after)
     return work;
 }
 
+Work *queue_submit(Stream *stream, const Task *task, Work *after)
+{
+    Work *work = work_create(stream, task);
+    order_after(work, after);
+    order_with_legacy_stream(work, stream);
+    return enqueue(work);
+}
+
+Work *queue_submit_node(Stream *stream, const Task *task, Work *const *before, size_t count)
+{
+    Work *work = work_create(stream, task);
+    work->is_node = true;
+    for (size_t i = 0; i < count; i++)
+        order_after(work, before[i]);
+    return enqueue(work);
+}
+
+/* The oldest ready work that is needed, or else that is older than the target and sure to end. */
+static Work *next_towards(const Work *target)
+{
+    queue.visits++;
+    Work *next = oldest_needed(target->job.stream);
+    VEC_EACH (stream, queue.busy) {
+        Work *first = (*stream)->chain.first;
+        if (!first->may_signal && first->sequence < target->sequence && is_ready(first))
+            next = older(next, first);
+    }
+    return next;
+}
+
 /* The caller holds a reference. */
 static void run_until_done(Work *target)
 {
     target->awaited = true;
     queue.waiters++;
     while (!work_done(target)) {
-        queue.visits++;
-        Work *work = oldest_needed(target->stream);
-        if (work && work->task.kind == TASK_HOST_CALL) {
+        Work *work = next_towards(target);
+        if (!work || !has_room()) {
+            const bool held_back = work; /* then the end of any work is its cue */
+            queue.held_back += held_back;
+            pthread_cond_wait(&queue.work_ended, &runtime.lock);
+            queue.held_back -= held_back;
+        } else if (work->task.kind == TASK_HOST_CALL) {
             hand_to_runner(work); /* CUDA never runs one on the program's threads */
-        } else if (work) {
+        } else {
             claim(work);
             work->awaited = true; /* no runner goes on from here, so other waiters must look again */
             run_claimed(work);
-        } else {
-            pthread_cond_wait(&queue.work_ended, &runtime.lock);
         }
     }
     queue.waiters--;
 }
 
-static void synchronize_host(uint64_t modelled_ns)
+/* Every synchronisation of the host ends here. */
+static void synchronize_host(Moment end)
 {
-    runtime.host_ns = MAX_OF(runtime.host_ns, modelled_ns);
+    caller.clock.now = moment_later(caller.clock.now, moment_after(end, cost_of_waking()));
+    managed_expose();
     runtime_flush_output();
 }
 
@@ -322,7 +378,7 @@ void queue_wait(Work *work)
     if (!work)
         return;
     run_until_done(work_retain(work));
-    synchronize_host(work->modelled_ns);
+    synchronize_host(work->moment);
     work_release(work);
 }
 
@@ -361,8 +417,8 @@ static Work *next_to_finish(const Context *context, uint64_t sequence)
     VEC_EACH (stream, queue.busy)
         if ((!context || (*stream)->context == context) && (*stream)->chain.first->sequence <= sequence)
             oldest = older(oldest, (*stream)->chain.first);
-    if (oldest && oldest->state == WORK_RUNNING && oldest->stream->chain.last->sequence <= sequence)
-        return oldest->stream->chain.last;
+    if (oldest && oldest->state == WORK_RUNNING && oldest->job.stream->chain.last->sequence <= sequence)
+        return oldest->job.stream->chain.last;
     return oldest;
 }
 
@@ -373,7 +429,7 @@ void queue_finish(const Context *context)
         queue_catch_up(work);
     VEC_EACH (each, runtime.contexts)
         if (!context || *each == context)
-            synchronize_host((*each)->end_ns);
+            synchronize_host((*each)->end);
 }
 
 bool queue_finish_all(void)

@@ -6,8 +6,11 @@
 
 #include "base/map.h"
 #include "record/settings.h"
+#include "runtime/calls.h"
 #include "runtime/context.h"
+#include "runtime/managed.h"
 #include "runtime/queue.h"
+#include "runtime/recording.h"
 
 Runtime runtime = {.lock = PTHREAD_MUTEX_INITIALIZER};
 _Thread_local Caller caller;
@@ -38,8 +41,19 @@ static _Noreturn void give_up(const Error *error)
     _exit(EXIT_OWN_FAILURE);
 }
 
+/* As on a real GPU, a child cannot use CUDA once its parent has. */
+static void after_fork_in_child(void)
+{
+    runtime.forked = runtime.started;
+    runtime.log = NULL;
+    calls_forget_log();
+    text_clear(&runtime.output);
+    runtime_unlock();
+}
+
 LogWriter *runtime_log(void)
 {
+    static bool watches_forks;
     if (runtime.log)
         return runtime.log;
     Error error;
@@ -51,6 +65,11 @@ LogWriter *runtime_log(void)
         runtime.log = log_open(folder, ENGINE_CPU, &error);
     if (!runtime.log)
         give_up(&error);
+    log_clock(runtime.log, caller.clock.now.ns);
+    recording_open();
+    if (!watches_forks)
+        pthread_atfork(runtime_lock, runtime_unlock, after_fork_in_child);
+    watches_forks = true;
     return runtime.log;
 }
 
@@ -116,15 +135,6 @@ static void add_gpus(void)
                  visible);
 }
 
-/* As on a real GPU, a child cannot use CUDA once its parent has. */
-static void after_fork_in_child(void)
-{
-    runtime.forked = true;
-    runtime.log = NULL;
-    text_clear(&runtime.output);
-    runtime_unlock();
-}
-
 cudaError_t runtime_start(void)
 {
     if (!runtime.started) {
@@ -134,8 +144,10 @@ cudaError_t runtime_start(void)
         if (!device_find(name ? name : DEVICE_DEFAULT, &runtime.device, &error) ||
             !kernel_filter_init(&runtime.filter, getenv(ENV_KERNEL), &error))
             give_up(&error);
+        if (!model_target(&runtime.device, &runtime.target, &error))
+            log_note(runtime.log, NOTE_WARNING, LOG_UNKNOWN, "Times are modelled from the data sheet: %s",
+                     error.message);
         add_gpus();
-        pthread_atfork(runtime_lock, runtime_unlock, after_fork_in_child);
         runtime.started = true;
     }
     return runtime.gpu_count ? cudaSuccess : cudaErrorNoDevice;
@@ -144,11 +156,13 @@ cudaError_t runtime_start(void)
 __attribute__((destructor)) static void finish_at_exit(void)
 {
     /* Only a signal handler can exit from inside a call, and then the lock may be this thread's. */
-    if (!runtime.started || caller.call.entry)
+    if (!runtime.log || caller.call.entry)
         return;
     runtime_lock();
-    queue_finish_all();
+    if (queue_finish_all())
+        managed_settle();
     runtime_unlock();
+    recording_finish();
 }
 
 Gpu *runtime_gpu(int ordinal)

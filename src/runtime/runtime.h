@@ -8,8 +8,11 @@
 
 #include "base/vec.h"
 #include "exec/exec.h"
-#include "record/log.h"
+#include "model/target.h"
+#include "record/events.h"
+#include "runtime/engine.h"
 #include "runtime/entry/gate.h"
+#include "runtime/host_clock.h"
 #include "symbol/symbol.h"
 
 #define RETURN_ON_ERROR(call)                \
@@ -43,16 +46,14 @@ typedef struct cudaArray Array;
 
 enum { MAX_GPUS = 64, DRIVER_VERSION = 13000 };
 
-typedef enum GpuEngine { ENGINE_NONE, ENGINE_COMPUTE, ENGINE_UPLOAD, ENGINE_DOWNLOAD, ENGINE_COUNT } GpuEngine;
-
 typedef struct Gpu {
     int ordinal; /* as the program sees it */
     int slot;    /* among all, before CUDA_VISIBLE_DEVICES */
     ExecMemory *memory;
     Context *primary;
     uint64_t used_bytes;
-    uint64_t peers;                        /* a bit for each ordinal whose memory this one may touch */
-    uint64_t engine_free_ns[ENGINE_COUNT]; /* on the modelled clock */
+    uint64_t peers; /* a bit for each ordinal whose memory this one may touch */
+    GpuEngine compute, upload, download;
     Pool *default_pool, *current_pool, *graph_pool;
 } Gpu;
 
@@ -61,11 +62,11 @@ typedef struct Runtime {
     bool started;
     bool forked;   /* from a process that had started */
     Device device; /* every GPU is of this kind */
+    ModelTarget target;
     Gpu gpus[MAX_GPUS];
     int gpu_count;
     VEC(Context *) contexts;
-    uint64_t host_ns; /* the host's place on the modelled clock */
-    LogWriter *log;
+    LogWriter *_Atomic log;
     KernelFilter filter;
     Text output; /* from kernels' printf, not yet shown */
 } Runtime;
@@ -73,6 +74,8 @@ typedef struct Runtime {
 typedef struct Call {
     const Entry *entry;
     const void *return_address;
+    Moment began;
+    LogEvent event; /* filled in as the call goes, and logged at its end */
 } Call;
 
 /* The state of a host thread. */
@@ -82,7 +85,9 @@ typedef struct Caller {
     Context *context;
     bool in_callback;
     enum cudaStreamCaptureMode capture_mode;
-    uint64_t id; /* 0 until caller_id gives it one */
+    uint64_t id;     /* 0 until caller_id gives it one */
+    uint32_t thread; /* the system's id, once an event has needed it */
+    HostClock clock;
 } Caller;
 
 extern Runtime runtime;

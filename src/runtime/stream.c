@@ -3,8 +3,6 @@
 #include "runtime/capture.h"
 #include "runtime/memory.h"
 
-enum { EVENT_RECORD_NS = 1000 }; /* what the call costs the host, so that no two records coincide */
-
 Stream *stream_create(Context *context, unsigned flags, int priority)
 {
     static uint32_t created;
@@ -66,7 +64,11 @@ cudaError_t stream_find(cudaStream_t handle, Stream **stream)
     } else {
         *stream = handle_get(HANDLE_STREAM, handle);
     }
-    return *stream ? cudaSuccess : cudaErrorInvalidResourceHandle;
+    if (!*stream)
+        return cudaErrorInvalidResourceHandle;
+    caller.call.event.device = (uint32_t)(*stream)->context->gpu->ordinal;
+    caller.call.event.stream = (*stream)->id;
+    return cudaSuccess;
 }
 
 cudaError_t stream_for_work(cudaStream_t handle, Stream **stream)
@@ -137,7 +139,6 @@ void event_record(Event *event, Stream *stream)
         event->known_records = ++tally->made;
         task = task_of_store((void *)&tally->reached, event->known_records);
     }
-    runtime.host_ns += EVENT_RECORD_NS;
     set_record(event, stream, &task);
 }
 

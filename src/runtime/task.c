@@ -3,11 +3,13 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/clock.h"
+#include "runtime/costs.h"
 #include "runtime/launch.h"
+#include "runtime/managed.h"
 #include "runtime/memory.h"
+#include "runtime/recording.h"
 #include "runtime/stream.h"
-
-enum { TRANSFER_START_NS = 2000 };
 
 size_t extent_volume(struct cudaExtent extent)
 {
@@ -46,7 +48,7 @@ void copy_stage(Copy *copy)
 
 Task task_of_store(void *word, uint32_t value)
 {
-    return (Task){TASK_FILL, .fill = {{word, 0, 0}, {1, 1, 1}, value, sizeof value}};
+    return (Task){TASK_FILL, .fill = {{word, 0, 0}, {1, 1, 1}, value, sizeof value, .internal = true}};
 }
 
 Task task_clone(const Task *task)
@@ -86,51 +88,82 @@ void task_free(Task *task)
     *task = (Task){.kind = TASK_MARK};
 }
 
-Span engine_book(Gpu *gpu, GpuEngine engine, uint64_t earliest_ns, uint64_t duration_ns)
+bool task_may_signal(const Task *task)
 {
-    const uint64_t start_ns = engine == ENGINE_NONE ? earliest_ns : MAX_OF(earliest_ns, gpu->engine_free_ns[engine]);
-    gpu->engine_free_ns[engine] = start_ns + duration_ns;
-    return (Span){start_ns, start_ns + duration_ns};
+    if (task->kind == TASK_LAUNCH)
+        return task->launch.function->may_signal;
+    return task->kind == TASK_HOST_CALL || task->kind == TASK_WATCH || task->kind == TASK_BRANCH;
 }
 
-/* About what the PCI Express link of such a GPU's generation carries. */
-static uint64_t link_gbs(void)
+static Moment book_copy(const Copy *copy, Gpu *gpu, Moment earliest, uint64_t ns)
 {
-    return runtime.device.sm >= 90 ? 50 : runtime.device.sm >= 80 ? 25 : 12;
+    switch (copy->direction) {
+    case DIRECTION_IN_HOST: return earliest;
+    case DIRECTION_IN_DEVICE: return engine_book(&gpu->compute, earliest, ns, WHOLE_ENGINE);
+    case DIRECTION_TO_HOST: return engine_book(&gpu->download, earliest, ns, WHOLE_ENGINE);
+    default: return engine_book(&gpu->upload, earliest, ns, WHOLE_ENGINE);
+    }
 }
 
-static uint64_t run_copy(const Copy *copy, Gpu *gpu, uint64_t earliest_ns)
+static Moment run_copy(const Copy *copy, const Job *job, Moment earliest)
 {
+    if (copy->managed)
+        earliest = managed_begin_work(job, earliest);
     runtime_unlock();
     copy_rows(copy->to, copy->from, copy->extent);
     runtime_lock();
-    const uint64_t bytes = extent_volume(copy->extent);
-    const uint64_t ns = copy->engine == ENGINE_COMPUTE ? 2 * bytes / runtime.device.bandwidth_gbs : bytes / link_gbs();
-    return engine_book(gpu, copy->engine, earliest_ns, TRANSFER_START_NS + ns).end_ns;
+    if (copy->managed)
+        earliest = managed_end_work(job, earliest);
+    const uint64_t bytes = extent_volume(copy->extent), ns = cost_of_copy(copy->direction, copy->memory, bytes);
+    const Moment start = book_copy(copy, job->stream->context->gpu, earliest, ns);
+    LogEvent event = job_event(job, EVENT_COPY, start, ns);
+    event.direction = copy->direction;
+    event.memory = copy->memory;
+    event.bytes = bytes;
+    if (job->origin.recorded)
+        log_event(runtime.log, &event);
+    return moment_after(start, ns);
 }
 
-static uint64_t run_fill(const Fill *fill, Gpu *gpu, uint64_t earliest_ns)
+static Moment run_fill(const Fill *fill, const Job *job, Moment earliest)
 {
+    if (fill->managed)
+        earliest = managed_begin_work(job, earliest);
     runtime_unlock();
     for (size_t z = 0; z < fill->extent.depth; z++)
         for (size_t y = 0; y < fill->extent.height; y++)
             fill_row(row_at(fill->to, y, z), fill);
     runtime_lock();
-    const uint64_t ns = extent_volume(fill->extent) * fill->element_bytes / runtime.device.bandwidth_gbs;
-    return engine_book(gpu, ENGINE_COMPUTE, earliest_ns, TRANSFER_START_NS + ns).end_ns;
+    if (fill->managed)
+        earliest = managed_end_work(job, earliest);
+    if (fill->internal)
+        return earliest;
+    const uint64_t bytes = extent_volume(fill->extent) * fill->element_bytes, ns = cost_of_fill(bytes);
+    const Moment start = engine_book(&job->stream->context->gpu->compute, earliest, ns, WHOLE_ENGINE);
+    LogEvent event = job_event(job, EVENT_MEMSET, start, ns);
+    event.memory = fill->managed ? MEMORY_MANAGED : MEMORY_DEVICE;
+    event.bytes = bytes;
+    if (job->origin.recorded)
+        log_event(runtime.log, &event);
+    return moment_after(start, ns);
 }
 
-static void run_host_call(const HostCall *call, cudaError_t fault)
+static Moment run_host_call(const HostCall *call, cudaError_t fault, Moment earliest)
 {
     runtime_flush_output();
+    managed_expose();
     caller.in_callback = true;
+    caller.clock = (HostClock){.now = earliest, .left_at = clock_now_ns()}; /* the function may make NVTX ranges */
+    const uint64_t began_at = caller.clock.left_at;
     runtime_unlock();
     if (call->callback)
         call->callback(call->stream, fault, call->data);
     else if (!fault)
         call->function(call->data);
+    earliest.ns += host_code_ns(clock_now_ns() - began_at);
     runtime_lock();
     caller.in_callback = false;
+    return earliest;
 }
 
 static bool passes(const Watch *watch)
@@ -144,7 +177,7 @@ static bool passes(const Watch *watch)
     }
 }
 
-static uint64_t run_watch(const Watch *watch, const Context *context, uint64_t earliest_ns)
+static void run_watch(const Watch *watch, const Context *context)
 {
     enum { POLL_NS = 100000 };
     while (!passes(watch) && !context->fault) {
@@ -152,10 +185,9 @@ static uint64_t run_watch(const Watch *watch, const Context *context, uint64_t e
         nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
         runtime_lock();
     }
-    return earliest_ns;
 }
 
-static uint64_t run_branch(const Branch *branch, const Stream *stream, uint64_t clock_ns)
+static Moment run_branch(const Branch *branch, const Job *job, Moment now)
 {
     uint32_t body;
     do {
@@ -163,24 +195,37 @@ static uint64_t run_branch(const Branch *branch, const Stream *stream, uint64_t 
         body = branch->type == cudaGraphCondTypeSwitch ? *branch->condition : !*branch->condition;
         if (body < branch->body_count)
             VEC_EACH (step, branch->bodies[body])
-                clock_ns = task_run(step, stream, clock_ns);
-    } while (branch->type == cudaGraphCondTypeWhile && body == 0 && !stream->context->fault);
-    return clock_ns;
+                now = task_run(step, job, now);
+    } while (branch->type == cudaGraphCondTypeWhile && body == 0 && !job->stream->context->fault);
+    return now;
 }
 
-uint64_t task_run(const Task *task, const Stream *stream, uint64_t earliest_ns)
+/* A graph's work is laid out beforehand, so one piece follows another at once. */
+static Moment run_on_gpu(const Task *task, const Job *job, Moment earliest)
 {
-    const Context *context = stream->context;
+    if (!job->origin.in_graph)
+        earliest = moment_after(earliest, cost_of_dispatch());
+    const Moment end = task->kind == TASK_COPY     ? run_copy(&task->copy, job, earliest)
+                       : task->kind == TASK_FILL   ? run_fill(&task->fill, job, earliest)
+                       : task->kind == TASK_LAUNCH ? launch_run(&task->launch, job, earliest)
+                                                   : managed_prefetch(&task->prefetch, job, earliest);
+    if (job->origin.recorded)
+        recording_add_work(job, end);
+    return end;
+}
+
+Moment task_run(const Task *task, const Job *job, Moment earliest)
+{
+    const Context *context = job->stream->context;
     if (task->kind == TASK_HOST_CALL)
-        run_host_call(&task->host, context->fault);
+        return run_host_call(&task->host, context->fault, earliest);
     if (context->fault)
-        return earliest_ns;
+        return earliest;
     switch (task->kind) {
-    case TASK_COPY: return run_copy(&task->copy, context->gpu, earliest_ns);
-    case TASK_FILL: return run_fill(&task->fill, context->gpu, earliest_ns);
-    case TASK_LAUNCH: return launch_run(&task->launch, stream, earliest_ns);
-    case TASK_WATCH: return run_watch(&task->watch, context, earliest_ns);
-    case TASK_BRANCH: return run_branch(&task->branch, stream, earliest_ns);
-    default: return earliest_ns;
+    case TASK_MARK:
+    case TASK_HOLD: return earliest;
+    case TASK_WATCH: run_watch(&task->watch, context); return earliest;
+    case TASK_BRANCH: return run_branch(&task->branch, job, earliest);
+    default: return run_on_gpu(task, job, earliest);
     }
 }

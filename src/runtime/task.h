@@ -13,7 +13,9 @@ typedef struct Copy {
     Rows to, from;
     struct cudaExtent extent; /* the width is in bytes */
     enum cudaMemcpyKind kind; /* as the program gave it */
-    GpuEngine engine;
+    Direction direction;
+    MemoryKind memory;                          /* of the host's side, or else managed or device */
+    bool managed;                               /* at either end */
     bool to_pageable, from_pageable, on_device; /* these decide whether the host waits for it */
     bool staged;                                /* `from` is the task's own dense copy of the source */
 } Copy;
@@ -22,7 +24,15 @@ typedef struct Fill {
     Rows to;
     struct cudaExtent extent; /* the width is in elements */
     uint32_t value, element_bytes;
+    bool managed;
+    bool internal; /* CUDA's own bookkeeping, which takes no time */
 } Fill;
+
+typedef struct Prefetch {
+    const char *base;
+    size_t size;
+    const Gpu *gpu; /* NULL for the host */
+} Prefetch;
 
 typedef struct Launch {
     Function *function;
@@ -65,6 +75,7 @@ typedef enum TaskKind {
     TASK_COPY,
     TASK_FILL,
     TASK_LAUNCH,
+    TASK_PREFETCH,
     TASK_HOST_CALL,
     TASK_HOLD,
     TASK_WATCH,
@@ -77,6 +88,7 @@ typedef struct Task {
         Copy copy;
         Fill fill;
         Launch launch;
+        Prefetch prefetch;
         HostCall host;
         Watch watch;
         Branch branch;
@@ -89,17 +101,25 @@ Task task_of_store(void *word, uint32_t value);
 Task task_clone(const Task *task);
 void task_free(Task *task);
 
-/* A task's place on the modelled clock. */
-typedef struct Span {
-    uint64_t start_ns, end_ns;
-} Span;
+/* Whether it may wait for the host or for later work, or end a wait of theirs, without a call. */
+bool task_may_signal(const Task *task);
 
-/* Books an engine of a GPU for the first free time from `earliest_ns` on. */
-Span engine_book(Gpu *gpu, GpuEngine engine, uint64_t earliest_ns, uint64_t duration_ns);
+/* The call that queued a task. */
+typedef struct Origin {
+    uint32_t correlation;
+    Moment called_at;
+    bool recorded, counted, in_graph;
+} Origin;
+
+/* Where a task runs, and why. */
+typedef struct Job {
+    Stream *stream;
+    Origin origin;
+} Job;
 
 /* Does the task, with the lock released meanwhile, and returns its end on the modelled clock.
  * After a fault in the stream's context it does nothing. */
-uint64_t task_run(const Task *task, const Stream *stream, uint64_t earliest_ns);
+Moment task_run(const Task *task, const Job *job, Moment earliest);
 
 /* Makes a copy independent of its source. */
 void copy_stage(Copy *copy);

@@ -127,9 +127,21 @@ static bool is_on_host(const Allocation *allocation)
     return !allocation || allocation_is_on_host(allocation);
 }
 
+static bool is_managed(const Allocation *allocation)
+{
+    return allocation && allocation->kind == ALLOCATION_MANAGED;
+}
+
 static bool host_can_see(const Allocation *allocation)
 {
-    return is_on_host(allocation) || allocation->kind == MEMORY_MANAGED;
+    return is_on_host(allocation) || is_managed(allocation);
+}
+
+static Direction direction_of(const Allocation *to, const Allocation *from)
+{
+    if (is_on_host(to))
+        return is_on_host(from) ? DIRECTION_IN_HOST : DIRECTION_TO_HOST;
+    return is_on_host(from) ? DIRECTION_TO_DEVICE : from->gpu == to->gpu ? DIRECTION_IN_DEVICE : DIRECTION_PEER;
 }
 
 cudaError_t copy_plan(const CopyRequest *request, Task *task)
@@ -151,10 +163,12 @@ cudaError_t copy_plan(const CopyRequest *request, Task *task)
     copy.to_pageable = !to;
     copy.from_pageable = !from;
     copy.on_device = !host_can_see(to) && !host_can_see(from);
-    if (is_on_host(to))
-        copy.engine = is_on_host(from) ? ENGINE_NONE : ENGINE_DOWNLOAD;
-    else
-        copy.engine = is_on_host(from) || from->gpu != to->gpu ? ENGINE_UPLOAD : ENGINE_COMPUTE;
+    copy.managed = is_managed(to) || is_managed(from);
+    copy.direction = direction_of(to, from);
+    copy.memory = !to || !from                         ? MEMORY_PAGEABLE
+                  : is_on_host(to) || is_on_host(from) ? MEMORY_PINNED
+                  : copy.managed                       ? MEMORY_MANAGED
+                                                       : MEMORY_DEVICE;
     *task = (Task){.kind = TASK_COPY, .copy = copy};
     return cudaSuccess;
 }
@@ -174,6 +188,7 @@ cudaError_t fill_plan(const Fill *fill, Task *task)
     if (!allocation)
         return cudaErrorInvalidValue;
     *task = (Task){.kind = TASK_FILL, .fill = *fill};
+    task->fill.managed = is_managed(allocation);
     return cudaSuccess;
 }
 

@@ -163,7 +163,8 @@ static void events_show_the_modelled_time(void **state)
 {
     (void)state;
     const double elapsed_ns = strtod(run_ok(RUN PROGRAM("scenes") "timing").out, NULL);
-    assert_float_equal(elapsed_ns, json_number_at(json_report("lanewise.lw"), "kernels.0.time_ns"), 2);
+    const double launching_ns = elapsed_ns - json_number_at(json_report("lanewise.lw"), "kernels.0.time_ns");
+    assert_true(launching_ns > 1000 && launching_ns < 10000);
 }
 
 static void assert_partial_counts(void)

@@ -25,7 +25,7 @@
 bool gpu_attribute(const Gpu *gpu, int attribute, int *value);
 void gpu_name(char *name, size_t size);
 cudaUUID_t gpu_uuid(const Gpu *gpu);
-/* Waits for the work that may use the memory. `kinds` has a bit for each MemoryKind that the call may free. */
+/* Waits for the work that may use the memory. `kinds` has a bit for each AllocationKind that the call may free. */
 cudaError_t free_after_work(const void *pointer, unsigned kinds);
 cudaError_t enable_peer(const Gpu *peer, unsigned flags);
 cudaError_t disable_peer(const Gpu *peer);

@@ -21,7 +21,7 @@ static cudaError_t copy(CopyRequest request, cudaStream_t stream)
 
 static cudaError_t fill(Rows to, struct cudaExtent extent, uint32_t value, uint32_t element_bytes, cudaStream_t stream)
 {
-    const Fill request = {to, extent, value, element_bytes};
+    const Fill request = {to, extent, value, .element_bytes = element_bytes};
     return call_is_asynchronous() ? fill_submit(&request, stream, ASYNCHRONOUS)
                                   : fill_submit(&request, NULL, SYNCHRONOUS);
 }

@@ -232,7 +232,7 @@ static cudaError_t describe_pointer(void *answer, CUpointer_attribute attribute,
                                     const Allocation *allocation)
 {
     const Allocation known = allocation ? *allocation : (Allocation){0};
-    const bool on_host = allocation_is_on_host(&known), managed = known.kind == MEMORY_MANAGED;
+    const bool on_host = allocation_is_on_host(&known), managed = known.kind == ALLOCATION_MANAGED;
     switch (attribute) {
     case CU_POINTER_ATTRIBUTE_CONTEXT: return ANSWER((Context **)answer, known.owner);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:

@@ -1,4 +1,5 @@
 #include "runtime/api/api.h"
+#include "runtime/recording.h"
 
 typedef struct Code {
     int value;
@@ -68,7 +69,19 @@ cudaError_t api_refused(void)
         caller.call.entry->name);
 }
 
-/* For hints about caches and profilers, which change no result. */
+cudaError_t api_profiler_start(void)
+{
+    recording_start();
+    return cudaSuccess;
+}
+
+cudaError_t api_profiler_stop(void)
+{
+    recording_stop();
+    return cudaSuccess;
+}
+
+/* For hints about caches, which change no result. */
 cudaError_t api_no_effect(void)
 {
     return cudaSuccess;

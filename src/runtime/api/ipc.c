@@ -61,7 +61,7 @@ static cudaError_t share(Allocation *allocation, char *handle)
 cudaError_t api_cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *pointer)
 {
     Allocation *allocation = memory_find(pointer);
-    if (!handle || !allocation || allocation->kind != MEMORY_DEVICE || allocation->pool)
+    if (!handle || !allocation || allocation->kind != ALLOCATION_DEVICE || allocation->pool)
         return cudaErrorInvalidValue;
     return share(allocation, handle->reserved);
 }
@@ -84,7 +84,7 @@ cudaError_t api_cudaIpcOpenMemHandle(void **pointer, cudaIpcMemHandle_t handle, 
 
 cudaError_t api_cudaIpcCloseMemHandle(void *pointer)
 {
-    return free_after_work(pointer, 1u << MEMORY_IMPORTED);
+    return free_after_work(pointer, 1u << ALLOCATION_IMPORTED);
 }
 
 cudaError_t api_cudaIpcGetEventHandle(cudaIpcEventHandle_t *handle, cudaEvent_t event)

@@ -187,7 +187,8 @@ cudaError_t api_best_block_size(int *grid_size, int *block_size, const void *han
     for (int threads = largest; threads > 0; threads = (threads - 1) / WARP_LANES * WARP_LANES) {
         if (shared_for) {
             const Call call = caller.call; /* the program may call us again */
-            caller.call = (Call){0};
+            caller.call.entry = NULL;
+            host_clock_leave(&caller.clock);
             runtime_unlock();
             dynamic_shared_bytes = shared_for(threads);
             runtime_lock();

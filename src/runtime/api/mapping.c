@@ -189,7 +189,7 @@ static void adopt_runs(void)
         Range run = {first->range.base, 0};
         while (i < mappings.count && mappings.items[i].range.base == run.base + run.size)
             run.size += mappings.items[i++].range.size;
-        memory_adopt(MEMORY_MAPPED, gpu_at(&first->piece->properties.location), NULL, run.base, run.size);
+        memory_adopt(ALLOCATION_MAPPED, gpu_at(&first->piece->properties.location), NULL, run.base, run.size);
     }
 }
 

@@ -2,16 +2,17 @@
 #include "runtime/memory.h"
 
 #include "runtime/api/api.h"
+#include "runtime/managed.h"
 #include "runtime/stream.h"
 #include "runtime/transfer.h"
 
 enum { PITCH_BYTES = 512 };
 
-static cudaError_t allocate(void **pointer, size_t size, MemoryKind kind, unsigned flags)
+static cudaError_t allocate(void **pointer, size_t size, AllocationKind kind, unsigned flags)
 {
     RETURN_ON_ERROR(ANSWER(pointer, NULL));
     if (!size)
-        return caller.call.entry->driver && kind != MEMORY_PINNED ? cudaErrorInvalidValue : cudaSuccess;
+        return caller.call.entry->driver && kind != ALLOCATION_PINNED ? cudaErrorInvalidValue : cudaSuccess;
     Allocation *allocation;
     RETURN_ON_ERROR(memory_allocate(kind, size, &allocation));
     allocation->flags = flags;
@@ -21,21 +22,21 @@ static cudaError_t allocate(void **pointer, size_t size, MemoryKind kind, unsign
 
 cudaError_t api_cudaMalloc(void **pointer, size_t size)
 {
-    return allocate(pointer, size, MEMORY_DEVICE, 0);
+    return allocate(pointer, size, ALLOCATION_DEVICE, 0);
 }
 
 cudaError_t api_cudaMallocManaged(void **pointer, size_t size, unsigned flags)
 {
     if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
         return cudaErrorInvalidValue;
-    return allocate(pointer, size, MEMORY_MANAGED, flags);
+    return allocate(pointer, size, ALLOCATION_MANAGED, flags);
 }
 
 cudaError_t api_cudaHostAlloc(void **pointer, size_t size, unsigned flags)
 {
     if (flags & ~(unsigned)(cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined))
         return cudaErrorInvalidValue;
-    return allocate(pointer, size, MEMORY_PINNED, flags | cudaHostAllocMapped);
+    return allocate(pointer, size, ALLOCATION_PINNED, flags | cudaHostAllocMapped);
 }
 
 cudaError_t api_cudaMallocHost(void **pointer, size_t size)
@@ -71,6 +72,7 @@ cudaError_t free_after_work(const void *pointer, unsigned kinds)
 
     allocation_retain(allocation);
     queue_finish(NULL); /* any GPU's stream may be copying it */
+    allocation_charge_call(allocation);
     allocation_free(allocation);
     allocation_release(allocation);
     return caller.context->fault;
@@ -78,12 +80,12 @@ cudaError_t free_after_work(const void *pointer, unsigned kinds)
 
 cudaError_t api_cudaFree(void *pointer)
 {
-    return free_after_work(pointer, 1u << MEMORY_DEVICE | 1u << MEMORY_MANAGED);
+    return free_after_work(pointer, 1u << ALLOCATION_DEVICE | 1u << ALLOCATION_MANAGED);
 }
 
 cudaError_t api_cudaFreeHost(void *pointer)
 {
-    return free_after_work(pointer, 1u << MEMORY_PINNED);
+    return free_after_work(pointer, 1u << ALLOCATION_PINNED);
 }
 
 cudaError_t api_cudaHostRegister(void *pointer, size_t size, unsigned flags)
@@ -91,12 +93,13 @@ cudaError_t api_cudaHostRegister(void *pointer, size_t size, unsigned flags)
     if (!pointer || !size || size > UINTPTR_MAX - (uintptr_t)pointer || flags & ~0xfu)
         return cudaErrorInvalidValue;
     const Allocation *known = memory_find(pointer);
-    if (known && known->kind != MEMORY_REGISTERED)
+    if (known && known->kind != ALLOCATION_REGISTERED)
         return cudaErrorInvalidValue;
-    Allocation *allocation = memory_adopt(MEMORY_REGISTERED, caller.context->gpu, caller.context, pointer, size);
+    Allocation *allocation = memory_adopt(ALLOCATION_REGISTERED, caller.context->gpu, caller.context, pointer, size);
     if (!allocation)
         return cudaErrorHostMemoryAlreadyRegistered;
     allocation->flags = flags | cudaHostRegisterMapped;
+    allocation_charge_call(allocation);
     return cudaSuccess;
 }
 
@@ -104,13 +107,13 @@ cudaError_t api_cudaHostUnregister(void *pointer)
 {
     if (!memory_find(pointer))
         return pointer ? cudaErrorHostMemoryNotRegistered : cudaErrorInvalidValue;
-    return free_after_work(pointer, 1u << MEMORY_REGISTERED);
+    return free_after_work(pointer, 1u << ALLOCATION_REGISTERED);
 }
 
 cudaError_t api_cudaHostGetDevicePointer(void **device_pointer, void *pointer, unsigned flags)
 {
     const Allocation *allocation = memory_find(pointer);
-    const bool mapped = allocation && (allocation_is_on_host(allocation) || allocation->kind == MEMORY_MANAGED);
+    const bool mapped = allocation && (allocation_is_on_host(allocation) || allocation->kind == ALLOCATION_MANAGED);
     return mapped && !flags ? ANSWER(device_pointer, pointer) : cudaErrorInvalidValue;
 }
 
@@ -135,10 +138,10 @@ cudaError_t api_cudaPointerGetAttributes(struct cudaPointerAttributes *attribute
     if (!attributes)
         return cudaErrorInvalidValue;
     const Allocation *allocation = memory_find(pointer);
-    const enum cudaMemoryType type = !allocation                          ? cudaMemoryTypeUnregistered
-                                     : allocation_is_on_host(allocation)  ? cudaMemoryTypeHost
-                                     : allocation->kind == MEMORY_MANAGED ? cudaMemoryTypeManaged
-                                                                          : cudaMemoryTypeDevice;
+    const enum cudaMemoryType type = !allocation                              ? cudaMemoryTypeUnregistered
+                                     : allocation_is_on_host(allocation)      ? cudaMemoryTypeHost
+                                     : allocation->kind == ALLOCATION_MANAGED ? cudaMemoryTypeManaged
+                                                                              : cudaMemoryTypeDevice;
     attributes->type = type;
     attributes->device = allocation ? allocation->gpu->ordinal : cudaInvalidDeviceId;
     attributes->devicePointer = allocation ? (void *)pointer : NULL;
@@ -156,11 +159,10 @@ cudaError_t api_cudaGetSymbolSize(size_t *size, const void *symbol)
     return size ? symbol_locate(symbol, NULL, size) : cudaErrorInvalidValue;
 }
 
-/* Managed memory never moves here, so advice about its place is checked and has no effect. */
 static cudaError_t check_managed_range(const void *pointer, size_t size, struct cudaMemLocation location)
 {
     const Allocation *allocation = memory_find(pointer);
-    if (!allocation || allocation->kind != MEMORY_MANAGED || !allocation_holds(allocation, pointer, size))
+    if (!allocation || allocation->kind != ALLOCATION_MANAGED || !allocation_holds(allocation, pointer, size))
         return cudaErrorInvalidValue;
     return location.type == cudaMemLocationTypeDevice && !runtime_gpu(location.id) ? cudaErrorInvalidDevice
                                                                                    : cudaSuccess;
@@ -177,7 +179,9 @@ cudaError_t api_advise(const void *pointer, size_t size, enum cudaMemoryAdvise a
     if (advice < cudaMemAdviseSetReadMostly || advice > cudaMemAdviseUnsetAccessedBy)
         return cudaErrorInvalidValue;
     const bool placeless = advice <= cudaMemAdviseUnsetReadMostly || advice == cudaMemAdviseUnsetPreferredLocation;
-    return check_managed_range(pointer, size, placeless ? location_of(cudaCpuDeviceId) : location);
+    RETURN_ON_ERROR(check_managed_range(pointer, size, placeless ? location_of(cudaCpuDeviceId) : location));
+    managed_advise(pointer, size, advice, location.type != cudaMemLocationTypeDevice);
+    return cudaSuccess;
 }
 
 cudaError_t api_advise_12(const void *pointer, size_t size, enum cudaMemoryAdvise advice, int ordinal)
@@ -190,7 +194,11 @@ cudaError_t api_prefetch(const void *pointer, size_t size, struct cudaMemLocatio
 {
     Stream *stream;
     RETURN_ON_ERROR(stream_find(handle, &stream));
-    return flags ? cudaErrorInvalidValue : check_managed_range(pointer, size, location);
+    RETURN_ON_ERROR(flags ? cudaErrorInvalidValue : check_managed_range(pointer, size, location));
+    const Gpu *gpu = location.type == cudaMemLocationTypeDevice ? runtime_gpu(location.id) : NULL;
+    if (!stream->capture) /* a graph has no node for it */
+        stream_add(stream, &(Task){TASK_PREFETCH, .prefetch = {pointer, size, gpu}});
+    return cudaSuccess;
 }
 
 cudaError_t api_prefetch_12(const void *pointer, size_t size, int ordinal, cudaStream_t handle)
@@ -201,5 +209,7 @@ cudaError_t api_prefetch_12(const void *pointer, size_t size, int ordinal, cudaS
 cudaError_t api_cudaStreamAttachMemAsync(cudaStream_t handle, void *pointer, size_t size, unsigned flags)
 {
     (void)flags;
-    return api_prefetch_12(pointer, size, cudaCpuDeviceId, handle);
+    Stream *stream;
+    RETURN_ON_ERROR(stream_find(handle, &stream));
+    return check_managed_range(pointer, size, location_of(cudaCpuDeviceId));
 }

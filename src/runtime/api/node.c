@@ -65,7 +65,7 @@ static Made make_fill(const struct cudaMemsetParams *p)
 {
     if (!p)
         return failure(cudaErrorInvalidValue);
-    const Fill fill = {{p->dst, p->pitch, 0}, {p->width, p->height, 1}, p->value, p->elementSize};
+    const Fill fill = {{p->dst, p->pitch, 0}, {p->width, p->height, 1}, p->value, .element_bytes = p->elementSize};
     Made made = {.content.type = cudaGraphNodeTypeMemset};
     made.error = fill_plan(&fill, &made.content.task);
     return made;
@@ -121,7 +121,7 @@ cudaError_t api_cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *han
     Allocation *value;
     if (!handle || !handle_get(HANDLE_GRAPH, graph) || flags > cudaGraphCondAssignDefault)
         return cudaErrorInvalidValue;
-    RETURN_ON_ERROR(memory_allocate(MEMORY_DEVICE, sizeof(uint32_t), &value));
+    RETURN_ON_ERROR(memory_allocate(ALLOCATION_DEVICE, sizeof(uint32_t), &value));
     if (flags)
         VEC_PUSH(graph->presets, (Preset){(uint32_t *)value->base, initial});
     *handle = (uintptr_t)value->base;

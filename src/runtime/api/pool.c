@@ -160,8 +160,9 @@ static cudaError_t allocate_in_stream(void **pointer, size_t size, Pool *pool, S
     if (pool->max_bytes && size > pool->max_bytes - pool->used_bytes)
         return cudaErrorMemoryAllocation;
     Allocation *allocation;
-    RETURN_ON_ERROR(memory_allocate_on(pool->gpu, stream->context, MEMORY_DEVICE, size, &allocation));
+    RETURN_ON_ERROR(memory_allocate_on(pool->gpu, stream->context, ALLOCATION_DEVICE, size, &allocation));
     allocation_join_pool(allocation, pool);
+    allocation_charge_call(allocation);
     *pointer = allocation->base;
     return cudaSuccess;
 }
@@ -189,7 +190,7 @@ cudaError_t api_cudaFreeAsync(void *pointer, cudaStream_t handle)
     if (!pointer)
         return cudaSuccess;
     Allocation *allocation = memory_find(pointer);
-    if (!allocation || allocation->base != pointer || allocation->kind != MEMORY_DEVICE ||
+    if (!allocation || allocation->base != pointer || allocation->kind != ALLOCATION_DEVICE ||
         (stream->capture ? allocation->pool != graph_pool(allocation->gpu) : !allocation->live))
         return cudaErrorInvalidValue;
     const Task task = content_of_freeing(allocation).task;
@@ -197,6 +198,7 @@ cudaError_t api_cudaFreeAsync(void *pointer, cudaStream_t handle)
         capture_add_task(stream, &task);
         return cudaSuccess;
     }
+    allocation_charge_call(allocation);
     allocation_free(allocation);
     if (!stream->chain.unfinished)
         stream->pending_free_bytes = 0;

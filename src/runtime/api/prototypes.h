@@ -115,6 +115,8 @@ cudaError_t api_driver_launch_extended(const CUlaunchConfig *config, const void 
 /* error.c */
 cudaError_t api_refused(void);
 cudaError_t api_no_effect(void);
+cudaError_t api_profiler_start(void);
+cudaError_t api_profiler_stop(void);
 
 /* graph.c */
 cudaError_t api_graph_edges(Graph *graph, Node **from, Node **to, void *edge_data, size_t *count);

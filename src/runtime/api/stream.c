@@ -180,7 +180,7 @@ cudaError_t api_cudaEventCreateWithFlags(cudaEvent_t *event, unsigned flags)
         return cudaErrorInvalidValue;
     Allocation *tally = NULL;
     if (flags & cudaEventInterprocess)
-        RETURN_ON_ERROR(flags & cudaEventDisableTiming ? memory_allocate(MEMORY_DEVICE, sizeof(EventTally), &tally)
+        RETURN_ON_ERROR(flags & cudaEventDisableTiming ? memory_allocate(ALLOCATION_DEVICE, sizeof(EventTally), &tally)
                                                        : cudaErrorInvalidValue);
     *event = event_create(flags, tally);
     return cudaSuccess;
@@ -269,6 +269,6 @@ cudaError_t api_cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cud
         return cudaErrorInvalidResourceHandle;
     if (!queue_poll(start->record) || !queue_poll(end->record))
         return cudaErrorNotReady;
-    return ANSWER(milliseconds,
-                  (float)((double)(int64_t)(work_end_ns(end->record) - work_end_ns(start->record)) / 1e6));
+    const int64_t elapsed_ns = (int64_t)(work_end(end->record).bare_ns - work_end(start->record).bare_ns);
+    return ANSWER(milliseconds, (float)((double)elapsed_ns / 1e6));
 }

@@ -21,9 +21,17 @@ Door *const lanewise_doors[ENTRY_COUNT] = {
 #undef ENTRY
 };
 
+_Static_assert((int)ENTRY_COUNT <= MOST_ENTRIES, "raise MOST_ENTRIES");
+
 static const Entry entries[ENTRY_COUNT] = {
 #define ENTRY(name, version, needs, per_thread, function) \
-    {#name, api_##function, version, NEEDS_##needs, per_thread, ENTRY_##name##_##version >= RUNTIME_ENTRY_COUNT},
+    {#name,                                               \
+     api_##function,                                      \
+     ENTRY_##name##_##version,                            \
+     version,                                             \
+     NEEDS_##needs,                                       \
+     per_thread,                                          \
+     ENTRY_##name##_##version >= RUNTIME_ENTRY_COUNT},
 #include "runtime/entry/runtime.def"
 
 #include "runtime/entry/driver.def"

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "runtime/calls.h"
 #include "runtime/capture.h"
 #include "runtime/context.h"
 
@@ -43,8 +44,10 @@ static Word invoke(const Entry *entry, const Word *w)
 static cudaError_t invoke_checked(const Entry *entry, const Word *words)
 {
     cudaError_t error = check_needs(entry);
-    if (!error)
+    if (!error) {
+        call_charge();
         error = (cudaError_t)invoke(entry, words);
+    }
     if (entry->driver)
         return driver_code(error);
     if (error && error != cudaErrorNotReady)
@@ -60,11 +63,11 @@ Word gate_pass(const Entry *entry, const void *return_address, const Word words[
     if (caller.call.entry)
         return cudaErrorNotPermitted;
     const int saved_errno = errno;
-    caller.call = (Call){.entry = entry, .return_address = return_address};
+    call_begin(entry, return_address);
     runtime_lock();
     const Word result = entry->needs == NEEDS_RAW ? invoke(entry, words) : invoke_checked(entry, words);
     runtime_unlock();
-    caller.call = (Call){0};
+    call_end(result);
     errno = saved_errno;
     return result;
 }

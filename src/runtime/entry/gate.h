@@ -9,6 +9,7 @@
 
 typedef uintptr_t Word;
 
+enum { MOST_ENTRIES = 2048 };
 enum { CALL_WORDS = 14 }; /* cudaIpcOpenMemHandle reaches furthest: six registers and eight words of stack */
 
 /* What a program calls. It is variadic because such a function never writes to its caller's stack. */
@@ -28,6 +29,7 @@ typedef enum Needs {
 typedef struct Entry {
     const char *name;
     Implementation *function;
+    uint32_t index; /* among all entries */
     uint32_t version;
     Needs needs;
     bool per_thread; /* stream 0 is the thread's own default stream */
