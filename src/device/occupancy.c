@@ -72,3 +72,40 @@ const char *occupancy_limit_name(OccupancyLimit limit)
         [LIMIT_WARPS] = "warps", [LIMIT_REGISTERS] = "registers", [LIMIT_SHARED] = "shared", [LIMIT_BLOCKS] = "blocks"};
     return (size_t)limit < COUNT_OF(names) ? names[limit] : "unknown";
 }
+
+static Occupancy occupancy_with(const Device *device, BlockNeeds needs, OccupancyAxis axis, uint32_t value)
+{
+    needs.of[axis] = value;
+    return occupancy_of(device, needs.of[AXIS_THREADS], needs.of[AXIS_REGISTERS], needs.of[AXIS_SHARED]);
+}
+
+OccupancyCurve occupancy_curve(const Device *device, BlockNeeds needs, OccupancyAxis axis)
+{
+    const struct {
+        uint32_t first, step, last;
+    } ranges[AXIS_COUNT] = {
+        [AXIS_THREADS] = {WARP_LANES, WARP_LANES, DEVICE_THREADS_PER_BLOCK},
+        [AXIS_REGISTERS] = {1, 1, OCCUPANCY_MOST_REGISTERS},
+        [AXIS_SHARED] = {0, 128, device->max_shared_per_block},
+    };
+    const uint32_t step = ranges[axis].step, last = ranges[axis].last;
+    OccupancyCurve curve = {0};
+    for (uint32_t value = ranges[axis].first; value <= last && curve.count < OCCUPANCY_MOST_POINTS; value += step) {
+        const Occupancy here = occupancy_with(device, needs, axis, value);
+        if (axis == AXIS_THREADS || value == last ||
+            here.blocks_per_sm != occupancy_with(device, needs, axis, value + step).blocks_per_sm)
+            curve.points[curve.count++] = (OccupancyPoint){value, here.theoretical};
+    }
+    return curve;
+}
+
+OccupancyPoint occupancy_best_block(const Device *device, uint32_t registers, uint32_t shared_bytes)
+{
+    OccupancyPoint best = {0};
+    for (uint32_t threads = DEVICE_THREADS_PER_BLOCK; threads; threads -= WARP_LANES) {
+        const double theoretical = occupancy_of(device, threads, registers, shared_bytes).theoretical;
+        if (theoretical > best.theoretical)
+            best = (OccupancyPoint){threads, theoretical};
+    }
+    return best;
+}
