@@ -1,9 +1,8 @@
-# The table is compiled in, so that the program and its libraries work wherever they are copied.
-set(table ${PROJECT_SOURCE_DIR}/data/devices.csv)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
-file(READ ${table} bytes HEX)
-string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-file(CONFIGURE OUTPUT devices.inc CONTENT "${bytes}\n")
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
 
-lw_library(device USES lw_base)
-target_include_directories(lw_device PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+lw_library(device USES lw_base m)
+
+# These are compiled in, so that the program and its libraries work wherever they are copied.
+file(GLOB calibrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/data/calibrations/*.calibration)
+lw_embed(lw_device shipped_table ${PROJECT_SOURCE_DIR}/data/devices.csv)
+lw_embed(lw_device shipped_calibrations ${calibrations})

@@ -2,6 +2,12 @@
 
 #include "base/alloc.h"
 
+const CeilingInfo ceiling_infos[] = {
+#define CEILING(name, label, unit) {#name, label, unit, offsetof(Ceilings, name)},
+    CEILINGS(CEILING)
+#undef CEILING
+        {0}};
+
 /* Rates are those of the table of arithmetic throughput in the CUDA C++ Programming Guide. Latencies and L2 rates
  * are round figures of the kind that published microbenchmarks give, and are the least certain. */
 typedef struct Architecture {
@@ -114,11 +120,4 @@ Ceilings ceilings_from_data_sheet(const Device *device)
     fill_atomics(&ceilings, device);
     fill_overheads(&ceilings, device, family);
     return ceilings;
-}
-
-bool ceilings_of(const Device *device, Ceilings *ceilings, Error *error)
-{
-    (void)error;
-    *ceilings = ceilings_from_data_sheet(device);
-    return true;
 }

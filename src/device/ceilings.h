@@ -71,6 +71,18 @@ typedef struct Ceilings {
 #undef CEILING
 } Ceilings;
 
+typedef struct CeilingInfo {
+    const char *name, *label, *unit;
+    size_t offset;
+} CeilingInfo;
+
+extern const CeilingInfo ceiling_infos[]; /* ends with a NULL name */
+
+static inline double *ceiling_in(Ceilings *ceilings, const CeilingInfo *info)
+{
+    return (double *)((char *)ceilings + info->offset);
+}
+
 /* From the data sheet, and the figures of the device's architecture. */
 Ceilings ceilings_from_data_sheet(const Device *device);
 /* The same, overlaid with the device's calibration: the user's if there is one, or else the one that is shipped.

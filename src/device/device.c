@@ -41,31 +41,68 @@ static size_t edit_distance(const char *from, const char *to)
     return row[length];
 }
 
+/* Twice the edits, but 1 where one name starts the other, as "rtx40" does "rtx4090". */
+static size_t name_distance(const PlainName *wanted, const PlainName *name)
+{
+    const size_t edits = edit_distance(wanted->letters, name->letters);
+    const size_t shorter = MIN_OF(strlen(wanted->letters), strlen(name->letters));
+    return edits && shorter >= 4 && strncmp(wanted->letters, name->letters, shorter) == 0 ? 1 : 2 * edits;
+}
+
 /* To the nearest of a row's name and aliases. */
 static size_t distance_to_row(const PlainName *wanted, const DeviceRow *row)
 {
-    size_t nearest = edit_distance(wanted->letters, plain_name(row->device.name, strlen(row->device.name)).letters);
+    PlainName name = plain_name(row->device.name, strlen(row->device.name));
+    size_t nearest = name_distance(wanted, &name);
     for (const char *alias = row->aliases; *alias; alias += strspn(alias, " ")) {
         const size_t length = strcspn(alias, " ");
-        const size_t distance = edit_distance(wanted->letters, plain_name(alias, length).letters);
+        name = plain_name(alias, length);
+        const size_t distance = name_distance(wanted, &name);
         nearest = MIN_OF(nearest, distance);
         alias += length;
     }
     return nearest;
 }
 
+/* Without the makers' words that drivers and shops put first. */
+static PlainName wanted_name(const char *name)
+{
+    PlainName plain = plain_name(name, strlen(name));
+    static const char *const brands[] = {"nvidia", "geforce"};
+    for (size_t i = 0; i < COUNT_OF(brands); i++) {
+        const size_t length = strlen(brands[i]);
+        if (string_starts_with(plain.letters, brands[i]))
+            memmove(plain.letters, plain.letters + length, NAME_SIZE - length);
+    }
+    return plain;
+}
+
+bool device_row_is_named(const DeviceRow *row, const char *name)
+{
+    const PlainName whole = plain_name(name, strlen(name)), wanted = wanted_name(name);
+    return distance_to_row(&whole, row) == 0 || distance_to_row(&wanted, row) == 0;
+}
+
+bool device_names_are_near(const char *typed, const char *meant)
+{
+    const PlainName a = plain_name(typed, strlen(typed)), b = plain_name(meant, strlen(meant));
+    return name_distance(&a, &b) <= (strlen(b.letters) > 6 ? 4 : 2);
+}
+
 const DeviceRow *device_find_row(const char *name, Error *error)
 {
-    const PlainName wanted = plain_name(name, strlen(name));
+    if (!device_table_check(error))
+        return NULL;
+    const PlainName wanted = wanted_name(name);
     struct {
         size_t distance;
         const char *aliases;
     } nearest[SUGGESTIONS + 1] = {0};
     size_t found = 0;
     VEC_EACH (row, device_table()) {
-        const size_t distance = distance_to_row(&wanted, row);
-        if (distance == 0)
+        if (device_row_is_named(row, name))
             return row;
+        const size_t distance = distance_to_row(&wanted, row);
         size_t at = found;
         for (; at > 0 && nearest[at - 1].distance > distance; at--)
             nearest[at] = nearest[at - 1];
@@ -120,6 +157,13 @@ static size_t parts_named(const char *driver_name, const DeviceRow *row)
 
 bool device_match(const char *driver_name, uint32_t sm, uint32_t multiprocessors, Device *device)
 {
+    VEC_EACH (row, device_table()) {
+        if (row->is_users && row->device.sm == sm && row->device.multiprocessors == multiprocessors &&
+            device_row_is_named(row, driver_name)) {
+            *device = row->device;
+            return true;
+        }
+    }
     /* These share a name and a multiprocessor count with a row, but not its clocks or memory. */
     if (spells(driver_name, "nvl") || spells(driver_name, "laptop") || spells(driver_name, "maxq"))
         return false;

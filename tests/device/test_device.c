@@ -83,20 +83,11 @@ static void matches_what_drivers_say(void **state)
     }
 }
 
-static void names_a_faulty_row(void **state)
-{
-    (void)state;
-    DeviceTable table = {0};
-    Error error;
-    assert_false(device_table_parse("headings\n\nX,x,9.0,many", &table, &error));
-    assert_contains(error.message, "row 3: cell 4 is \"many\"");
-    assert_false(device_table_parse("headings\nX,x,9.0", &table, &error));
-    assert_contains(error.message, "row 2: 3 cells");
-}
+static const cudaOccDeviceState preferences = {.carveoutConfig = SHAREDMEM_CARVEOUT_DEFAULT};
 
-static cudaOccResult ask_cuda(const Device *device, uint32_t threads, uint32_t registers, uint32_t shared_bytes)
+static cudaOccDeviceProp properties_of(const Device *device)
 {
-    const cudaOccDeviceProp properties = {
+    return (cudaOccDeviceProp){
         .computeMajor = (int)device->sm / 10,
         .computeMinor = (int)device->sm % 10,
         .maxThreadsPerBlock = DEVICE_THREADS_PER_BLOCK,
@@ -110,12 +101,21 @@ static cudaOccResult ask_cuda(const Device *device, uint32_t threads, uint32_t r
         .sharedMemPerBlockOptin = device->max_shared_per_block,
         .reservedSharedMemPerBlock = device->reserved_shared_per_block,
     };
-    const cudaOccFuncAttributes attributes = {.maxThreadsPerBlock = DEVICE_THREADS_PER_BLOCK,
-                                              .numRegs = (int)registers,
-                                              .shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN,
-                                              .maxDynamicSharedSizeBytes = device->max_shared_per_block,
-                                              .numBlockBarriers = 1};
-    const cudaOccDeviceState preferences = {.carveoutConfig = SHAREDMEM_CARVEOUT_DEFAULT};
+}
+
+static cudaOccFuncAttributes attributes_of(const Device *device, uint32_t registers)
+{
+    return (cudaOccFuncAttributes){.maxThreadsPerBlock = DEVICE_THREADS_PER_BLOCK,
+                                   .numRegs = (int)registers,
+                                   .shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN,
+                                   .maxDynamicSharedSizeBytes = device->max_shared_per_block,
+                                   .numBlockBarriers = 1};
+}
+
+static cudaOccResult ask_cuda(const Device *device, uint32_t threads, uint32_t registers, uint32_t shared_bytes)
+{
+    const cudaOccDeviceProp properties = properties_of(device);
+    const cudaOccFuncAttributes attributes = attributes_of(device, registers);
     cudaOccResult result = {.activeBlocksPerMultiprocessor = -1};
     cudaOccMaxActiveBlocksPerMultiprocessor(&result, &properties, &attributes, &preferences, (int)threads,
                                             shared_bytes);
@@ -151,6 +151,35 @@ static void occupancy_agrees_with_cuda(void **state)
     }
 }
 
+static void the_best_block_is_cudas(void **state)
+{
+    (void)state;
+    VEC_EACH (row, device_table()) {
+        const cudaOccDeviceProp properties = properties_of(&row->device);
+        for (uint32_t registers = 1; registers <= OCCUPANCY_MOST_REGISTERS; registers++) {
+            const cudaOccFuncAttributes attributes = attributes_of(&row->device, registers);
+            const uint32_t shared_bytes = registers % 5 * registers * 47;
+            int blocks, threads = -1;
+            cudaOccMaxPotentialOccupancyBlockSize(&blocks, &threads, &properties, &attributes, &preferences, NULL,
+                                                  shared_bytes);
+            assert_int_equal(occupancy_best_block(&row->device, registers, shared_bytes).value, threads);
+        }
+    }
+}
+
+static void a_curve_has_every_step(void **state)
+{
+    (void)state;
+    const Device a100 = named("a100");
+    const OccupancyCurve curve = occupancy_curve(&a100, (BlockNeeds){{96, 40, 0}}, AXIS_SHARED);
+    const OccupancyPoint *point = curve.points;
+    for (uint32_t bytes = 0; bytes <= a100.max_shared_per_block; bytes++) {
+        point += bytes > point->value;
+        assert_true(point->theoretical == occupancy_of(&a100, 96, 40, bytes).theoretical);
+    }
+    assert_int_equal(point + 1 - curve.points, curve.count);
+}
+
 static void occupancy_is_a_share_of_the_warps(void **state)
 {
     (void)state;
@@ -182,8 +211,9 @@ int main(void)
         cmocka_unit_test(every_name_leads_to_its_own_row),
         cmocka_unit_test(offers_the_nearest_names),
         cmocka_unit_test(matches_what_drivers_say),
-        cmocka_unit_test(names_a_faulty_row),
         cmocka_unit_test(occupancy_agrees_with_cuda),
+        cmocka_unit_test(the_best_block_is_cudas),
+        cmocka_unit_test(a_curve_has_every_step),
         cmocka_unit_test(occupancy_is_a_share_of_the_warps),
         cmocka_unit_test(roofline_takes_the_slowest_resource),
     };

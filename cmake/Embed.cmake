@@ -1,0 +1,18 @@
+include_guard()
+
+# lw_embed(TARGET NAME file...): compiles the files into the target, as `const EmbeddedFile NAME[]` of device/files.h.
+function(lw_embed target name)
+    set(source "#include \"device/files.h\"\n")
+    set(rows "")
+    foreach(path ${ARGN})
+        get_filename_component(file ${path} NAME)
+        string(MAKE_C_IDENTIFIER "${name}_${file}" id)
+        string(APPEND source "extern const char ${id}[], ${id}_end[];\n"
+               "__asm__(\".pushsection .rodata\\n${id}: .incbin \\\"${path}\\\"\\n${id}_end: .byte 0\\n.popsection\");\n")
+        string(APPEND rows "{\"${file}\", ${id}, ${id}_end}, ")
+    endforeach()
+    set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.c)
+    file(GENERATE OUTPUT ${output} CONTENT "${source}const EmbeddedFile ${name}[] = {${rows}{0}};\n")
+    set_source_files_properties(${output} PROPERTIES OBJECT_DEPENDS "${ARGN}")
+    target_sources(${target} PRIVATE ${output})
+endfunction()
