@@ -25,7 +25,7 @@ static void bad_usage_gets_one_message(void **state)
         {"frobnicate", 2, "unknown command \"frobnicate\""},
         {"./a.out", 2, "use `lanewise run ./a.out`"},
         {"predict x.lw", 2, "no `predict` command yet"},
-        {"device --measure", 2, "no --measure yet"},
+        {"device --measure --list", 2, "do not go together"},
         {"device h1000", 2, "nearest names are h100"},
         {"device \"$(printf 'x\\033[2J')\"", 2, "x\\x1b[2J"},
         {"device t4 --list", 2, "one name"},
@@ -100,6 +100,8 @@ static void works_out_occupancy(void **state)
     assert_int_equal(json_count_at(answer, "blocks_per_wave"), 6 * 132);
     assert_int_equal(json_count_at(answer, "best_threads"), 1024);
     assert_int_equal(json_count_at(answer, "curves.registers.0.registers"), 40);
+    assert_contains(run_ok(LANEWISE " occupancy --gpu t4 --threads 512 --registers 32 --blocks 100").out,
+                    "Waves: 1.25. The last has 20 of 80 blocks.");
     assert_contains(run_ok(LANEWISE " occupancy --gpu t4 --threads 1024 --registers 65").out, "cannot launch");
 }
 
