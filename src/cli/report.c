@@ -1,68 +1,77 @@
 /* lanewise report: prints profiles. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "base/alloc.h"
-#include "base/file.h"
+#include "report/report.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "report/report.h"
+#include "cli/output.h"
+#include "diff/sweep.h"
+#include "report/sarif_report.h"
 
-static bool is_an_input(const struct stat *output, Operands inputs)
+enum { SWEEP_KERNELS = 4 }; /* at the end of a text report */
+
+/* Either may be missing. */
+typedef struct Printing {
+    Profile *profile;
+    Sweep sweep;
+    ReportOptions options;
+} Printing;
+
+static bool print_sweep(const void *subject, FILE *out, Error *error)
 {
-    struct stat input;
-    for (size_t i = 0; i < inputs.count; i++)
-        if (stat(inputs.words[i], &input) == 0 && input.st_dev == output->st_dev && input.st_ino == output->st_ino)
-            return true;
-    return false;
+    const Printing *printing = subject;
+    if (printing->options.format == REPORT_JSON)
+        return json_out_print(json_pack("{s:o}", "sweep", sweep_json(&printing->sweep)), out, error);
+    if (printing->options.format == REPORT_CSV)
+        sweep_print_csv(&printing->sweep, out);
+    else
+        sweep_print_text(&printing->sweep, SIZE_MAX, out);
+    return true;
 }
 
-/* An earlier report is replaced only by a whole new one. */
-static bool replace_file(const Profile *profile, const ReportOptions *options, const char *path, Error *error)
+static bool print_report(const void *subject, FILE *out, Error *error)
 {
-    char *bytes = NULL;
-    size_t length = 0;
-    FILE *memory = open_memstream(&bytes, &length);
-    if (!memory)
-        return error_set(error, "cannot write %s: %s", path, strerror(errno));
-    const bool ok = report_print(profile, options, memory, error) && file_replace(path, bytes, length, error);
-    fclose(memory);
-    free(bytes);
+    const Printing *printing = subject;
+    const bool swept = printing->sweep.points.count;
+    ReportOptions options = printing->options;
+    options.sweep = swept ? sweep_json(&printing->sweep) : NULL;
+    if (options.format == REPORT_SARIF)
+        options.print = print_sarif;
+    const bool ok = report_print(printing->profile, &options, out, error);
+    json_decref(options.sweep);
+    if (ok && swept && options.format == REPORT_TEXT) {
+        fputc('\n', out);
+        sweep_print_text(&printing->sweep, SWEEP_KERNELS, out);
+    }
     return ok;
 }
 
-/* For a device, a pipe or a link, which must stay what it is. */
-static bool write_through(const Profile *profile, const ReportOptions *options, const char *path, Error *error)
+static bool report_files(Operands files, ReportOptions options, bool sweep_only, const char *output, Error *error)
 {
-    FILE *out = fopen(path, "we");
-    if (!out)
-        return error_set(error, "cannot write %s: %s", path, strerror(errno));
-    const bool ok = report_print(profile, options, out, error);
-    return (fclose(out) == 0 && ok) || error_set(error, "cannot write %s: %s", path, strerror(errno));
-}
-
-static bool print_to(const Profile *profile, const ReportOptions *options, const char *path, Error *error)
-{
-    if (!path || strcmp(path, "-") == 0)
-        return report_print(profile, options, stdout, error);
-    struct stat status;
-    const bool is_plain = lstat(path, &status) != 0 || S_ISREG(status.st_mode);
-    return (is_plain ? replace_file : write_through)(profile, options, path, error);
+    const char *const *paths = (const char *const *)files.words;
+    const bool shows_sweep =
+        options.format == REPORT_TEXT || options.format == REPORT_JSON || options.format == REPORT_HTML;
+    const bool merges = !sweep_only || options.format == REPORT_HTML;
+    Printing printing = {.profile = merges ? profile_load_history(paths, files.count, error) : NULL,
+                         .options = options};
+    bool ok = !merges || printing.profile;
+    if (ok && (sweep_only || (shows_sweep && is_sweep(printing.profile))))
+        ok = sweep_load(&printing.sweep, paths, files.count, options.kernels, error);
+    ok = ok && output_write(output, merges ? print_report : print_sweep, &printing, error);
+    sweep_free(&printing.sweep);
+    profile_free(printing.profile);
+    return ok;
 }
 
 int command_report(int argc, char **argv)
 {
     int format = REPORT_TEXT;
     const char *output = NULL, *pattern = NULL;
+    bool sweep_only = false;
     ReportOptions report = {0};
     const Option options[] = {
         {.name = "format",
-         .argument = "text|json|csv",
+         .argument = "text|json|csv|html|trace|sarif",
          .help = "what to print (default: text)",
-         .choice = &format,
-         .planned = "html|trace|sarif"},
+         .choice = &format},
         {.name = "output",
          .letter = 'o',
          .argument = "FILE",
@@ -70,21 +79,26 @@ int command_report(int argc, char **argv)
          .text = &output},
         {.name = "kernel", .argument = "REGEX", .help = "only kernels whose name matches", .text = &pattern},
         {.name = "source", .help = "add each kernel's source, with the cost of each line", .flag = &report.source},
+        {.name = "sweep", .help = "only compare the profiles side by side", .flag = &sweep_only},
     };
     const Usage usage = {
         .synopsis = "report FILE.lw... [OPTION...]",
-        .description = "Prints a profile that `lanewise run` wrote. Several profiles are merged into one report.",
+        .description = "Prints a profile that `lanewise run` wrote. Several profiles are merged into one report.\n"
+                       "Unless they are the ranks of one job, it also compares them, as a sweep.",
         .options = options,
         .option_count = COUNT_OF(options),
     };
     const Operands files = options_parse(&usage, argc, argv);
     report.format = (ReportFormat)format;
-    struct stat status;
     if (!files.count)
         return usage_error(&usage, "name a profile, as in `lanewise report lanewise.lw`");
     if (report.source && report.format != REPORT_TEXT)
         return usage_error(&usage, "--source goes with --format text; JSON always has the counts per line");
-    if (output && stat(output, &status) == 0 && is_an_input(&status, files))
+    if (sweep_only && (report.format == REPORT_TRACE || report.format == REPORT_SARIF))
+        return usage_error(&usage, "--sweep goes with --format text, json, csv or html");
+    if (report.format == REPORT_HTML || report.format == REPORT_TRACE)
+        return usage_error(&usage, "this release has no such format yet");
+    if (output_is_an_input(output, files))
         return usage_error(&usage, "-o %s would overwrite the profile", output);
 
     Error error;
@@ -92,9 +106,7 @@ int command_report(int argc, char **argv)
     if (!kernel_filter_init(&filter, pattern, &error))
         return cli_fail(&error);
     report.kernels = &filter;
-    Profile *profile = profile_load_history((const char *const *)files.words, files.count, &error);
-    const bool ok = profile && print_to(profile, &report, output, &error);
-    profile_free(profile);
+    const bool ok = report_files(files, report, sweep_only, output, &error);
     kernel_filter_free(&filter);
     return ok ? EXIT_SUCCESS : cli_fail(&error);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "profile/schema.h"
+#include "report/csv_out.h"
 #include "report/formats.h"
 #include "report/terminal.h"
 
@@ -21,30 +22,17 @@ static void start_cell(Table *table)
 static void text_cell(Table *table, const char *column, const char *value)
 {
     start_cell(table);
-    Text safe = {0};
-    terminal_add_safe(&safe, table->is_heading ? column : value ? value : "");
-    /* A spreadsheet would run these as formulas, unless an apostrophe comes first. */
-    const char first = safe.bytes[strspn(safe.bytes, " ")];
-    const bool is_formula = first && strchr("=+-@", first);
-    const bool is_quoted = is_formula || strpbrk(safe.bytes, ",;\"");
-    fputs(is_formula ? "\"'" : is_quoted ? "\"" : "", table->out);
-    for (const char *at = safe.bytes; *at; at++) {
-        if (*at == '"')
-            fputc('"', table->out);
-        fputc(*at, table->out);
-    }
-    fputs(is_quoted ? "\"" : "", table->out);
-    text_free(&safe);
+    csv_out_string(table->is_heading ? column : value, table->out);
 }
 
 static void number_cell(Table *table, const char *column, double value)
 {
-    if (table->is_heading || !isfinite(value)) {
+    if (table->is_heading) {
         text_cell(table, column, NULL);
         return;
     }
     start_cell(table);
-    fprintf(table->out, value == floor(value) ? "%.0f" : "%.15g", value);
+    csv_out_number(value, table->out);
 }
 
 static void findings_cell(Table *table, const Digest *digest, const ProfileKernel *kernel)

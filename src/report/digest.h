@@ -13,7 +13,8 @@ struct Digest {
     const char *engine, *gpu;          /* NULL if unknown, or if the runs differ */
     Analysis *analysis;
     Timeline timeline;
-    Advice advice; /* owns the findings, with those of the timeline */
+    struct json_t *sweep; /* as in ReportOptions */
+    Advice advice;        /* owns the findings, with those of the timeline */
 };
 
 Digest digest_of(const Profile *profile, const KernelFilter *filter);

@@ -140,6 +140,8 @@ json_t *overview_json(const Digest *digest)
     json_object_set_new(object, "runs", runs_json(digest->profile));
     json_object_set_new(object, "findings", findings_json(digest));
     json_object_set_new(object, "notes", notes_json(digest));
+    if (digest->sweep)
+        json_object_set(object, "sweep", digest->sweep);
     return object;
 }
 

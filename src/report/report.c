@@ -8,6 +8,7 @@
 bool report_print(const Profile *profile, const ReportOptions *options, FILE *out, Error *error)
 {
     Digest digest = digest_of(profile, options->kernels);
+    digest.sweep = options->sweep;
     switch (options->format) {
     case REPORT_TEXT: print_text(&digest, options, out); break;
     case REPORT_JSON: print_json(&digest, out); break;

@@ -24,6 +24,7 @@ typedef struct ReportOptions {
     const char *summary_of;
     const KernelFilter *kernels; /* NULL for all */
     bool source;                 /* add the annotated source to the text */
+    struct json_t *sweep;        /* of several runs, for JSON and HTML to include; or NULL */
     /* The printer of HTML, a trace or SARIF. The caller names it, since src/html builds on this folder. */
     void (*print)(const Digest *digest, FILE *out);
 } ReportOptions;

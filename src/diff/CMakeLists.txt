@@ -1,0 +1,1 @@
+lw_library(diff USES lw_analysis lw_report)
