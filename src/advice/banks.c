@@ -4,7 +4,7 @@
 
 #include "advice/accesses.h"
 #include "advice/hints.h"
-#include "advice/machine.h"
+#include "model/machine.h"
 #include "record/access.h"
 #include "symbol/symbol.h"
 

@@ -40,13 +40,3 @@ const FunctionCode *code_around(Code *code, const PtxInsn *insn)
     }
     return *known;
 }
-
-const PtxOperand *insn_address(const PtxInsn *insn, PtxSpace space)
-{
-    /* A copy has two, in the order of its spaces. */
-    const uint32_t first = insn->op == PTX_OP_CP && insn->spaces[0] != space ? 1 : 0;
-    for (uint32_t i = first; i < insn->operand_count; i++)
-        if (insn->operands[i].kind == PTX_OPERAND_ADDRESS && insn->operands[i].item_count == 1)
-            return &insn->operands[i];
-    return NULL;
-}

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "advice/hints.h"
-#include "advice/machine.h"
 #include "advice/splits.h"
+#include "model/machine.h"
 
 typedef struct BranchLine {
     Place place;

@@ -1,7 +1,17 @@
 /* Where ptxas makes machine code that lacks a cost which the PTX has. docs/report.md lists the observations. */
 #pragma once
 
-#include "advice/code.h"
+#include "model/values.h"
+#include "ptx/flow.h"
+
+typedef struct FunctionCode {
+    const PtxFunction *function;
+    PtxFlow flow;
+    Values values;
+} FunctionCode;
+
+/* The operand through which an instruction reaches a space, or NULL. */
+const PtxOperand *insn_address(const PtxInsn *insn, PtxSpace space);
 
 typedef struct Merge {
     uint32_t size;    /* of the one access that the machine makes */

@@ -1,4 +1,6 @@
-#include "advice/machine.h"
+#include "model/machine.h"
+
+#include <stdlib.h>
 
 enum {
     WIDEST_ACCESS = 16,
@@ -7,6 +9,16 @@ enum {
     PREDICATED_WITH_LOAD = 18, /* ptxas goes further to start a global load early */
     NEVER_PREDICATED = 100,
 };
+
+const PtxOperand *insn_address(const PtxInsn *insn, PtxSpace space)
+{
+    /* A copy has two, in the order of its spaces. */
+    const uint32_t first = insn->op == PTX_OP_CP && insn->spaces[0] != space ? 1 : 0;
+    for (uint32_t i = first; i < insn->operand_count; i++)
+        if (insn->operands[i].kind == PTX_OPERAND_ADDRESS && insn->operands[i].item_count == 1)
+            return &insn->operands[i];
+    return NULL;
+}
 
 static bool is_plain_shared(const PtxInsn *insn)
 {

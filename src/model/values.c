@@ -1,6 +1,6 @@
 /* A register's value is the join of everything assigned to it, found by iterating until nothing changes.
  * PTX assigns most registers once, so ignoring the order of assignments loses little. */
-#include "advice/values.h"
+#include "model/values.h"
 
 #include <string.h>
 
