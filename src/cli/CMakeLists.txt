@@ -12,7 +12,7 @@ lw_strict(lanewise)
 # Building the program builds the engines that it loads.
 add_dependencies(lanewise lanewise_runtime)
 if(TARGET lanewise_inject)
-    add_dependencies(lanewise lanewise_inject)
+    add_dependencies(lanewise lanewise_inject lanewise_compilers)
 endif()
 
 if(LW_SANITIZE)

@@ -8,10 +8,12 @@
 
 #include "base/text.h"
 #include "record/settings.h"
+#include "toolchain/toolchain.h"
 
 #define AUDIT_LIBRARY "liblanewise_audit.so"
 #define RUNTIME_LIBRARY "liblanewise_runtime.so"
 #define INJECT_LIBRARY "liblanewise_inject.so"
+#define COMPILERS_LIBRARY "liblanewise_compilers.so"
 #define DRIVER_FOLDER "lanewise-driver"
 
 /* The loader splits its lists at spaces, colons and semicolons, expands `$`, and has no way to quote them. */
@@ -32,8 +34,8 @@ static char *find_libraries(Engine engine, Error *error)
         *strrchr(root, '/') = '\0';
     char *libraries = string_printf("%s/lib", root);
     free(root);
-    static const char *const needed[][4] = {
-        [ENGINE_CPU] = {RUNTIME_LIBRARY, AUDIT_LIBRARY, DRIVER_FOLDER}, [ENGINE_GPU] = {INJECT_LIBRARY}};
+    static const char *const needed[][4] = {[ENGINE_CPU] = {RUNTIME_LIBRARY, AUDIT_LIBRARY, DRIVER_FOLDER},
+                                            [ENGINE_GPU] = {INJECT_LIBRARY, COMPILERS_LIBRARY}};
     for (const char *const *name = needed[engine]; libraries && *name; name++) {
         char *path = string_printf("%s/%s", libraries, *name);
         if (access(path, R_OK) != 0) {
@@ -61,7 +63,7 @@ bool workspace_create(Workspace *workspace, Engine engine, Error *error)
     *workspace = (Workspace){.libraries = find_libraries(engine, error)};
     if (!workspace->libraries)
         return false;
-    const bool needs_link = engine == ENGINE_CPU && !loader_accepts(workspace->libraries);
+    const bool needs_link = !loader_accepts(workspace->libraries);
     const char *preferred = getenv("TMPDIR");
     if (preferred && *preferred && (!needs_link || (*preferred == '/' && loader_accepts(preferred))))
         workspace->folder = make_folder_in(preferred);
@@ -108,16 +110,46 @@ static void export_cpu_engine(const char *libraries)
     free(driver);
 }
 
+static void set_to_cache_folder(const char *variable, const char *name)
+{
+    enum { CACHE_BYTES = 256 << 20 };
+    char *folder = toolchain_cache_folder(name);
+    if (folder) {
+        toolchain_cache_trim(folder, CACHE_BYTES);
+        setenv(variable, folder, 1);
+    }
+    free(folder);
+}
+
+/* Kernels that are compiled as the program runs must keep their PTX. What a client has cached from a run without us
+ * does not, so it gets a cache of ours. */
+static void export_compilers(const char *libraries)
+{
+    char *compilers = string_printf("%s/" COMPILERS_LIBRARY, libraries);
+    set_list("LD_AUDIT", compilers, getenv("LD_AUDIT"));
+    set_to_cache_folder(ENV_SOURCE_FOLDER, "sources");
+    set_to_cache_folder("CUPY_CACHE_DIR", "cupy");
+    set_to_cache_folder("PYTORCH_KERNEL_CACHE_PATH", "torch");
+    free(compilers);
+}
+
+static void export_gpu_engine(const char *libraries)
+{
+    char *inject = string_printf("%s/" INJECT_LIBRARY, libraries);
+    setenv("CUDA_INJECTION64_PATH", inject, 1);
+    setenv("NVTX_INJECTION64_PATH", inject, 1);
+    if (!getenv(ENV_TIMELINE_ONLY))
+        export_compilers(libraries);
+    free(inject);
+}
+
 void workspace_export(const Workspace *workspace, Engine engine)
 {
     setenv(ENV_LOG_FOLDER, workspace->folder, 1);
-    if (engine == ENGINE_CPU) {
+    if (engine == ENGINE_CPU)
         export_cpu_engine(workspace->libraries);
-    } else {
-        char *inject = string_printf("%s/" INJECT_LIBRARY, workspace->libraries);
-        setenv("CUDA_INJECTION64_PATH", inject, 1);
-        free(inject);
-    }
+    else
+        export_gpu_engine(workspace->libraries);
 #ifdef LW_ASAN_LIBRARY /* our libraries need the sanitizer, and the program's leaks are not ours */
     set_list("LD_PRELOAD", LW_ASAN_LIBRARY, getenv("LD_PRELOAD"));
     set_list("ASAN_OPTIONS", getenv("ASAN_OPTIONS"), "detect_leaks=0:protect_shadow_gap=0:handle_segv=0");

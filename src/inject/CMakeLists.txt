@@ -4,9 +4,9 @@ if(NOT LW_CUPTI_INCLUDE)
     return()
 endif()
 
-add_library(lanewise_inject SHARED activity.c api.c calls.c catalog.c context.c counting.c inject.c launch.c locate.c
-                                   quiet.c runner.c series.c snapshot.c timers.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(lanewise_inject SHARED ${sources})
 lw_strict(lanewise_inject)
 target_compile_definitions(lanewise_inject PRIVATE LW_CUDA_ROOT="${LW_CUDA_ROOT}")
-target_link_libraries(lanewise_inject PRIVATE lw_twin lw_device lw_symbol lw_toolchain lw_cuda_headers)
+target_link_libraries(lanewise_inject PRIVATE lw_twin lw_device lw_nvtx lw_symbol lw_toolchain lw_cuda_headers)
 target_link_options(lanewise_inject PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)

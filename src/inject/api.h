@@ -42,16 +42,19 @@
     F(cuStreamQuery)                               \
     F(cuStreamSynchronize)
 
-#define CUPTI_FUNCTIONS(F)            \
-    F(cuptiActivityEnable)            \
-    F(cuptiActivityFlushAll)          \
-    F(cuptiActivityGetNextRecord)     \
-    F(cuptiActivityRegisterCallbacks) \
-    F(cuptiEnableCallback)            \
-    F(cuptiGetCallbackName)           \
-    F(cuptiGetResultString)           \
-    F(cuptiGetStreamIdEx)             \
-    F(cuptiGetTimestamp)              \
+#define CUPTI_FUNCTIONS(F)                        \
+    F(cuptiActivityConfigureUnifiedMemoryCounter) \
+    F(cuptiActivityEnable)                        \
+    F(cuptiActivityFlushAll)                      \
+    F(cuptiActivityGetNextRecord)                 \
+    F(cuptiActivityRegisterCallbacks)             \
+    F(cuptiActivityRegisterTimestampCallback)     \
+    F(cuptiActivitySetAttribute)                  \
+    F(cuptiEnableCallback)                        \
+    F(cuptiGetCallbackName)                       \
+    F(cuptiGetResultString)                       \
+    F(cuptiGetStreamIdEx)                         \
+    F(cuptiGetLastError)                          \
     F(cuptiSubscribe)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declarator

@@ -5,10 +5,14 @@
 
 #include "inject/catalog.h"
 #include "inject/counting.h"
+#include "inject/pause.h"
 #include "inject/quiet.h"
 #include "inject/session.h"
 #include "inject/snapshot.h"
+#include "inject/streams.h"
 #include "inject/timers.h"
+#include "inject/trace.h"
+#include "inject/transfers.h"
 
 enum { MAX_CALLBACK_ID = 2048 };
 
@@ -51,9 +55,20 @@ static void unloading_library(Call *call)
     catalog_unloading(PARAMETERS(cuLibraryUnload)->library);
 }
 
+static void describe_memory(MemoryKind kind, uint64_t address, size_t size)
+{
+    LogEvent *event = trace_event();
+    if (event->kind == EVENT_ALLOCATE || event->kind == EVENT_FREE) {
+        event->memory = kind;
+        event->address = address;
+        event->bytes = size;
+    }
+}
+
 static void add_memory(Call *call, CUdeviceptr start, size_t size)
 {
     Context *context = context_of(call->context);
+    describe_memory(MEMORY_DEVICE, start, size);
     if (context)
         context_add_memory(context, (Range){start, size});
     else
@@ -68,10 +83,12 @@ static void allocated(Call *call)
 /* During a capture, the memory may be a graph's, and exist only while that runs. */
 static void allocated_in_stream(Call *call)
 {
-    if (quiet_any_capture())
+    if (quiet_any_capture()) {
+        describe_memory(MEMORY_DEVICE, *PARAMETERS(cuMemAlloc_v2)->dptr, PARAMETERS(cuMemAlloc_v2)->bytesize);
         snapshot_expect(MEMORY_UNTRACKED);
-    else
+    } else {
         allocated(call);
+    }
 }
 
 static void allocated_pitched(Call *call)
@@ -100,6 +117,7 @@ static void gave_variable(Call *call)
 
 static void freeing(Call *call)
 {
+    describe_memory(MEMORY_NONE, PARAMETERS(cuMemFree_v2)->dptr, 0);
     context_remove_memory((Range){PARAMETERS(cuMemFree_v2)->dptr, 1});
 }
 
@@ -114,6 +132,52 @@ static void got_untracked_memory(Call *call)
     snapshot_expect(MEMORY_UNTRACKED);
 }
 
+static void allocating_managed(Call *call)
+{
+    (void)call;
+    transfers_expect_migrations();
+}
+
+static void allocated_managed(Call *call)
+{
+    describe_memory(MEMORY_MANAGED, *PARAMETERS(cuMemAllocManaged)->dptr, PARAMETERS(cuMemAllocManaged)->bytesize);
+    snapshot_expect(MEMORY_UNTRACKED);
+}
+
+static void allocated_pinned(Call *call)
+{
+    describe_memory(MEMORY_PINNED, (uintptr_t)*PARAMETERS(cuMemHostAlloc)->pp, PARAMETERS(cuMemHostAlloc)->bytesize);
+    snapshot_expect(MEMORY_UNTRACKED);
+}
+
+static void created_memory(Call *call)
+{
+    describe_memory(MEMORY_DEVICE, 0, PARAMETERS(cuMemCreate)->size);
+}
+
+static void awaiting_stream(Call *call)
+{
+    const CUstream stream = stream_meant_by(call, PARAMETERS(cuStreamSynchronize)->hStream);
+    if (trace_event()->kind == EVENT_SYNC)
+        trace_event()->stream = stream_number_of(call->context, stream);
+}
+
+static void destroyed_stream(Call *call)
+{
+    (void)call;
+    streams_forget_handles();
+}
+
+static void started_profiler(Call *call)
+{
+    pause_end(call->correlationId);
+}
+
+static void stopped_profiler(Call *call)
+{
+    pause_begin(call->correlationId);
+}
+
 static void shared_memory(Call *call)
 {
     (void)call;
@@ -123,12 +187,6 @@ static void shared_memory(Call *call)
 static void queuing_a_wait(Call *call)
 {
     (void)call;
-    quiet_expect_waits();
-}
-
-static void launching_graph(Call *call)
-{
-    context_of(call->context); /* so that its device is known when the records come */
     quiet_expect_waits();
 }
 
@@ -157,21 +215,22 @@ static void measured_events(Call *call)
     timers_correct(given->hStart, given->hEnd, given->pMilliseconds);
 }
 
-/* Calls that share a row begin with the same parameters. All wait while a twin runs. */
+/* Calls that share a row begin with the same parameters. */
 typedef struct Watch {
     const char *names; /* an extended glob; the first row that fits is taken */
     Launch (*launch)(Call *call);
     void (*before)(Call *call);
     void (*succeeded)(Call *call);
     void (*after)(Call *call);
+    bool is_final;   /* it may destroy the context */
+    bool is_passive; /* it changes nothing on the GPU, so it need not wait while a twin runs */
 } Watch;
 
 static const Watch watches[] = {
     {"cuLaunchKernel?(_ptsz)", .launch = launch_of_plain},
     {"cuLaunchKernelEx?(_ptsz)", .launch = launch_of_extended},
     {"cuLaunchCooperativeKernel?(_ptsz)", .launch = launch_of_cooperative},
-    {"cuGraphLaunch*", .before = launching_graph},
-    {"cu@(Launch|StreamAddCallback|StreamWaitValue|StreamBatchMemOp|WaitExternal|IpcOpenEvent)*",
+    {"cu@(Launch|GraphLaunch|StreamAddCallback|StreamWaitValue|StreamBatchMemOp|WaitExternal|IpcOpenEvent)*",
      .before = queuing_a_wait},
     {"cuModuleLoad@(Data|DataEx|FatBinary)", .succeeded = loaded_module},
     {"cuModuleLoad", .succeeded = loaded_module_file},
@@ -185,21 +244,29 @@ static const Watch watches[] = {
     {"cuMemAllocPitch_v2", .succeeded = allocated_pitched},
     {"cuMemMap", .succeeded = mapped},
     {"cu@(ModuleGetGlobal_v2|LibraryGetGlobal)", .succeeded = gave_variable},
-    {"cuMemFree@(_v2|Async*)", .before = freeing},
+    {"cuMemAllocManaged", .before = allocating_managed, .succeeded = allocated_managed},
+    {"cuMem@(AllocHost_v2|HostAlloc)", .succeeded = allocated_pinned},
+    {"cuMemCreate", .succeeded = created_memory},
+    {"cuMemFree@(_v2|Async*|Host)", .before = freeing},
     {"cuMemUnmap", .before = unmapping},
-    {"cu@(MemAllocManaged|MemAllocHost|MemHostAlloc|MemHostRegister|CtxEnablePeerAccess|GraphAddMemAllocNode)*",
-     .succeeded = got_untracked_memory},
+    {"cu@(MemHostRegister|CtxEnablePeerAccess|GraphAddMemAllocNode)*", .succeeded = got_untracked_memory},
     {"cu@(Ipc*MemHandle|Mem*ShareableHandle|ImportExternalMemory|GraphicsMapResources|MemGetHandleForAddressRange)*",
      .succeeded = shared_memory},
     {"cuStreamBeginCapture*", .succeeded = began_capture},
     {"cuStreamEndCapture*", .after = ended_capture},
     {"cuEventRecord*", .succeeded = recorded_event},
     {"cuEventElapsedTime*", .succeeded = measured_events},
-    {.names = "cu@(Memcpy|Memset|MemPrefetch|StreamWriteValue|CtxDestroy|DevicePrimaryCtxRe[ls])*"},
+    {"cuStreamSynchronize*", .before = awaiting_stream, .is_passive = true},
+    {"cuStreamDestroy*", .succeeded = destroyed_stream, .is_passive = true},
+    {"cuProfilerStart", .after = started_profiler, .is_passive = true},
+    {"cuProfilerStop", .after = stopped_profiler, .is_passive = true},
+    {.names = "cu@(Memcpy|Memset|MemPrefetch|StreamWriteValue)*"},
+    {"cu@(CtxDestroy|DevicePrimaryCtxRe[ls])*", .is_final = true},
 };
 
 static CUpti_SubscriberHandle subscriber;
 static const Watch *watch_by_id[MAX_CALLBACK_ID];
+static Traced driver_functions[MAX_CALLBACK_ID], runtime_functions[MAX_CALLBACK_ID];
 
 static void enter(const Watch *watch, Call *call)
 {
@@ -208,7 +275,8 @@ static void enter(const Watch *watch, Call *call)
         counting_before_launch(call, &launch);
         return;
     }
-    quiet_call_begins();
+    if (!watch->is_passive)
+        quiet_call_begins();
     if (watch->before)
         watch->before(call);
 }
@@ -224,7 +292,39 @@ static void leave(const Watch *watch, Call *call)
         watch->succeeded(call);
     if (watch->after)
         watch->after(call);
-    quiet_call_ends();
+    if (!watch->is_passive)
+        quiet_call_ends();
+}
+
+/* CUPTI keeps each thread's last error, and that is the only trace of a profiler that it has turned away. */
+static void notice_other_profiler(void)
+{
+    if (api.cuptiGetLastError() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        log_note(session.log, NOTE_WARNING, LOG_UNKNOWN,
+                 "the program started a profiler of its own, such as torch.profiler. CUPTI serves one client and "
+                 "lanewise had it, so that profiler saw no GPU work");
+}
+
+static void on_call(Traced *function, const Watch *watch, Call *call)
+{
+    if (call->callbackSite == CUPTI_API_ENTER) {
+        notice_other_profiler();
+        if (function->is_traced)
+            trace_enter(function, call);
+        if (watch)
+            enter(watch, call);
+        return;
+    }
+    if (watch && !watch->launch) {
+        /* The first work in a context may be a copy, and its record needs the device and the default stream. */
+        const Context *context = watch->is_final ? NULL : context_of(call->context);
+        if (context)
+            trace_event()->device = (uint32_t)context->ordinal;
+    }
+    if (watch)
+        leave(watch, call);
+    if (function->is_traced)
+        trace_leave();
 }
 
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
@@ -232,12 +332,14 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     (void)unused;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         context_destroyed(((const CUpti_ResourceData *)data)->context);
-    if (doing_own_work || domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= MAX_CALLBACK_ID || !watch_by_id[id])
+    if (doing_own_work || domain == CUPTI_CB_DOMAIN_RESOURCE || id >= MAX_CALLBACK_ID)
         return;
     const int saved_errno = errno;
-    Call *call = data;
     doing_own_work = true;
-    (call->callbackSite == CUPTI_API_ENTER ? enter : leave)(watch_by_id[id], call);
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+        on_call(&driver_functions[id], watch_by_id[id], data);
+    else
+        on_call(&runtime_functions[id], NULL, data);
     doing_own_work = false;
     errno = saved_errno;
 }
@@ -251,18 +353,29 @@ bool calls_subscribe(Error *error)
     return cupti_ok(result, "subscribing to CUPTI", error);
 }
 
+static void watch_function(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    const char *name = NULL;
+    if (api.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
+        return;
+    const bool of_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+    Traced *function = of_driver ? &driver_functions[id] : &runtime_functions[id];
+    trace_classify(name, function);
+    if (getenv("LW_X_NORT") && strstr(name, "cudaLaunchKernel"))
+        function->is_traced = false;
+    for (size_t i = 0; of_driver && !watch_by_id[id] && i < COUNT_OF(watches); i++)
+        if (fnmatch(watches[i].names, name, FNM_EXTMATCH) == 0)
+            watch_by_id[id] = &watches[i];
+    if (function->is_traced || (of_driver && watch_by_id[id]))
+        api.cuptiEnableCallback(1, subscriber, domain, id);
+}
+
 /* Calls are found by name, so that those of a newer driver are watched too. */
 void calls_watch(void)
 {
     for (CUpti_CallbackId id = 0; id < MAX_CALLBACK_ID; id++) {
-        const char *name = NULL;
-        if (api.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
-            continue;
-        for (size_t i = 0; !watch_by_id[id] && i < COUNT_OF(watches); i++)
-            if (fnmatch(watches[i].names, name, FNM_EXTMATCH) == 0)
-                watch_by_id[id] = &watches[i];
-        if (watch_by_id[id])
-            api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+        watch_function(CUPTI_CB_DOMAIN_DRIVER_API, id);
+        watch_function(CUPTI_CB_DOMAIN_RUNTIME_API, id);
     }
     api.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
 }

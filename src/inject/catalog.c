@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "inject/quiet.h"
 #include "inject/runner.h"
@@ -215,11 +216,12 @@ static void study(Kernel *kernel, Code *code, const char *symbol)
                             function_attribute(kernel->function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
                         .local_bytes = function_attribute(kernel->function, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)};
     const bool hidden = !kernel_filter_passes(&session.filter, symbol);
+    const bool is_wanted = !hidden && !session.timeline_only;
     Error error;
-    kernel->countable = !hidden && find_entry(kernel, code, &logged, &error) &&
+    kernel->countable = is_wanted && find_entry(kernel, code, &logged, &error) &&
                         twin_survey(kernel->ptx, kernel->entry, &kernel->traits, &error);
-    kernel->facts = activity_add_kernel(&logged, hidden);
-    if (!kernel->countable && !hidden)
+    kernel->facts = launches_add_kernel(&logged, hidden);
+    if (!kernel->countable && is_wanted)
         catalog_give_up(kernel, error.message);
     if (!kernel->countable || kernel->traits.may_wait)
         quiet_expect_waits();
@@ -238,7 +240,9 @@ static Kernel *resolve(Context *context, CUfunction handle, const char *symbol)
             return code->kernels.items[i];
     Kernel *kernel = alloc_zeroed(1, sizeof *kernel);
     *kernel = found;
+    const uint64_t start_ns = clock_now_ns();
     study(kernel, code, symbol);
+    session_log_overhead("reading PTX", start_ns);
     if (code)
         VEC_PUSH(code->kernels, kernel);
     return kernel;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/map.h"
-#include "inject/activity.h"
 #include "inject/context.h"
+#include "inject/launches.h"
 #include "twin/twin.h"
 
 /* A kernel in one context. It is never freed. */

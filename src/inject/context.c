@@ -4,6 +4,7 @@
 #include <search.h>
 
 #include "inject/session.h"
+#include "inject/streams.h"
 
 enum { MAX_DEVICES = 256 };
 
@@ -71,6 +72,7 @@ Context *context_of(CUcontext handle)
         return context;
     const Device device = ask_driver(ordinal);
     const bool pageable = device_attribute(ordinal, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
+    streams_add_context(handle);
 
     pthread_mutex_lock(&lock);
     context = find(handle);

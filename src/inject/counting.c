@@ -1,12 +1,17 @@
 #include "inject/counting.h"
 
 #include "base/clock.h"
+#include "inject/activity.h"
+#include "inject/pause.h"
 #include "inject/quiet.h"
 #include "inject/runner.h"
 #include "inject/series.h"
 #include "inject/session.h"
 #include "inject/snapshot.h"
+#include "inject/streams.h"
 #include "inject/timers.h"
+#include "inject/trace.h"
+#include "nvtx/nvtx.h"
 
 /* The launch that this thread is making. */
 typedef struct Attempt {
@@ -142,6 +147,7 @@ static uint32_t count(void)
         counts = count_quietly();
     const uint64_t pause_ns = clock_now_ns() - start_ns;
     timers_add_pause(pause_ns);
+    session_log_overhead("counting", start_ns);
     if (counts != LOG_UNKNOWN)
         series_add(&attempt.turn, counts, pause_ns);
     if (!attempt.stand_in)
@@ -159,22 +165,27 @@ static bool is_captured(CUstream stream)
 static void expect_launch(uint32_t correlation)
 {
     Kernel *kernel = attempt.kernel;
-    attempt.turn = kernel->countable ? series_next(kernel, attempt.launch) : (Turn){.known_counts = LOG_UNKNOWN};
+    const bool is_wanted = kernel->countable && nvtx_selects_launch();
+    attempt.turn = is_wanted ? series_next(kernel, attempt.launch) : (Turn){.known_counts = LOG_UNKNOWN};
     const bool counts_now = attempt.turn.is_due && can_launch(kernel, attempt.launch);
     const uint32_t counts = counts_now ? count() : attempt.turn.known_counts;
-    activity_expect(correlation, kernel->facts, counts, counts_now && counts != LOG_UNKNOWN);
+    launches_expect(correlation, kernel->facts, counts, counts_now && counts != LOG_UNKNOWN);
 }
 
 void counting_before_launch(const CUpti_CallbackData *call, const Launch *launch)
 {
     Context *context = context_of(call->context);
     attempt = (Attempt){.launch = launch, .captured = is_captured(launch->stream)};
-    if (context && *launch->function && call->symbolName)
+    if (context && *launch->function && call->symbolName && !pause_holds())
         attempt.kernel = catalog_kernel(context, *launch->function, call->symbolName);
     if (attempt.kernel && !attempt.captured)
         expect_launch(call->correlationId);
     if (!attempt.stand_in)
         quiet_call_begins();
+    trace_event()->device = context ? (uint32_t)context->ordinal : LOG_UNKNOWN;
+    trace_event()->stream = stream_number_of(call->context, launch->stream);
+    if (attempt.turn.is_due)
+        trace_restart();
 }
 
 /* For a launch that CUPTI has no record of. */
@@ -183,14 +194,15 @@ static void log_untimed_launch(uint32_t counts)
     const Kernel *kernel = attempt.kernel;
     const LaunchShape *shape = &attempt.launch->shape;
     LogLaunch logged = {.device = (uint32_t)kernel->context->ordinal,
+                        .stream = trace_event()->stream,
                         .grid = shape->grid,
                         .block = shape->block,
                         .dynamic_shared_bytes = shape->dynamic_shared_bytes,
                         .method = counts == LOG_UNKNOWN ? COUNT_NONE : COUNT_STOOD_IN,
-                        .counts = counts};
-    api.cuptiGetStreamIdEx(kernel->context->handle, attempt.launch->stream, 0, &logged.stream);
-    api.cuptiGetTimestamp(&logged.start_ns);
-    activity_log_launch(kernel->facts, &logged);
+                        .counts = counts,
+                        .start_ns = trace_event()->start_ns,
+                        .correlation = trace_event()->correlation};
+    launches_log(kernel->facts, &logged);
 }
 
 static void finish_stand_in(void)
@@ -230,6 +242,6 @@ void counting_after_launch(const CUpti_CallbackData *call, const Launch *launch)
         activity_flush();
         log_untimed_launch(LOG_UNKNOWN);
     } else if (*result == CUDA_SUCCESS && !attempt.captured) {
-        activity_count_launch();
+        launches_count_accepted();
     }
 }

@@ -1,49 +1,34 @@
-/* The entry point that the CUDA driver calls, from cuInit, in the library that CUDA_INJECTION64_PATH names.
- * Whatever fails in here, the program carries on. */
+/* The entry points: the CUDA driver calls one from cuInit, and each copy of NVTX the other. They find this library
+ * through CUDA_INJECTION64_PATH and NVTX_INJECTION64_PATH. Whatever fails in here, the program carries on. */
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
 
+#include "base/clock.h"
 #include "inject/activity.h"
 #include "inject/api.h"
 #include "inject/calls.h"
+#include "inject/pause.h"
 #include "inject/session.h"
-#include "record/settings.h"
+#include "nvtx/nvtx.h"
 
-Session session;
-_Thread_local bool doing_own_work;
+#define EXPORTED __attribute__((visibility("default")))
 
-bool session_start_thread(void *(*run)(void *), void *argument)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    const bool started = pthread_create(&thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
-        pthread_detach(thread);
-    return started;
-}
+EXPORTED int InitializeInjection(void);
+EXPORTED int InitializeInjectionNvtx2(const void *get_export_table);
 
 static void start(void)
 {
-    const char *folder = getenv(ENV_LOG_FOLDER);
+    const uint64_t start_ns = clock_now_ns();
     Error error;
-    if (!folder)
+    if (!session_log())
         return;
-    session.log = log_open(folder, ENGINE_GPU, &error);
-    if (!session.log)
-        fprintf(stderr, "lanewise: %s\n", error.message);
-    else if (!kernel_filter_init(&session.filter, getenv(ENV_KERNEL), &error) || !api_load(&error) ||
-             !calls_subscribe(&error) || !activity_start(&error))
-        log_note(session.log, NOTE_REFUSAL, LOG_UNKNOWN, "%s", error.message);
-    else
+    if (session_read_options(&error) && api_load(&error) && calls_subscribe(&error) && activity_start(&error))
         calls_watch();
+    else
+        log_note(session.log, NOTE_REFUSAL, LOG_UNKNOWN, "%s", error.message);
+    if (!pause_holds())
+        session_log_overhead("starting CUPTI", start_ns);
 }
-
-__attribute__((visibility("default"))) int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
@@ -52,4 +37,22 @@ int InitializeInjection(void)
     pthread_once(&once, start);
     errno = saved_errno;
     return 1;
+}
+
+static LogWriter *log_unless_paused(void)
+{
+    return pause_holds() ? NULL : session_log();
+}
+
+static void finish_ranges_at_exit(void)
+{
+    atexit(nvtx_finish);
+}
+
+int InitializeInjectionNvtx2(const void *get_export_table)
+{
+    static const NvtxHost host = {log_unless_paused, clock_now_ns};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, finish_ranges_at_exit);
+    return nvtx_attach(get_export_table, &host);
 }

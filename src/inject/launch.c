@@ -1,6 +1,6 @@
 #include "inject/launch.h"
 
-#include "base/text.h"
+#include "inject/streams.h"
 
 /* Three structures spell these fields alike. */
 #define SHAPE_OF(call)                                                                        \
@@ -9,17 +9,12 @@
             {(call)->blockDimX, (call)->blockDimY, (call)->blockDimZ}, (call)->sharedMemBytes \
     }
 
-static CUstream stream_of(const CUpti_CallbackData *call, CUstream stream)
-{
-    return !stream && string_ends_with(call->functionName, "_ptsz") ? CU_STREAM_PER_THREAD : stream;
-}
-
 Launch launch_of_plain(const CUpti_CallbackData *call)
 {
     cuLaunchKernel_params *given = (cuLaunchKernel_params *)call->functionParams;
     return (Launch){.function = &given->f,
                     .shape = SHAPE_OF(given),
-                    .stream = stream_of(call, given->hStream),
+                    .stream = stream_meant_by(call, given->hStream),
                     .parameters = given->kernelParams,
                     .extra = given->extra};
 }
@@ -29,7 +24,7 @@ Launch launch_of_cooperative(const CUpti_CallbackData *call)
     cuLaunchCooperativeKernel_params *given = (cuLaunchCooperativeKernel_params *)call->functionParams;
     return (Launch){.function = &given->f,
                     .shape = SHAPE_OF(given),
-                    .stream = stream_of(call, given->hStream),
+                    .stream = stream_meant_by(call, given->hStream),
                     .parameters = given->kernelParams,
                     .cooperative = true};
 }
@@ -40,7 +35,7 @@ Launch launch_of_extended(const CUpti_CallbackData *call)
     const CUlaunchConfig *config = given->config ? given->config : &(const CUlaunchConfig){0};
     Launch launch = {.function = &given->f,
                      .shape = SHAPE_OF(config),
-                     .stream = stream_of(call, config->hStream),
+                     .stream = stream_meant_by(call, config->hStream),
                      .parameters = given->kernelParams,
                      .extra = given->extra};
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {

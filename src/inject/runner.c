@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "inject/quiet.h"
 #include "inject/session.h"
+#include "inject/streams.h"
 #include "toolchain/toolchain.h"
 
 enum {
@@ -18,11 +19,18 @@ enum {
     POLL_US = 50,
 };
 
+static bool open_stream(const Context *context, CUstream *stream, Error *error)
+{
+    if (!driver_ok(api.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "making a stream", error))
+        return false;
+    streams_add_own(context->handle, *stream);
+    return true;
+}
+
 bool runner_open_streams(Context *context, Error *error)
 {
-    return context->control_stream ||
-           (driver_ok(api.cuStreamCreate(&context->work_stream, CU_STREAM_NON_BLOCKING), "making a stream", error) &&
-            driver_ok(api.cuStreamCreate(&context->control_stream, CU_STREAM_NON_BLOCKING), "making a stream", error));
+    return context->control_stream || (open_stream(context, &context->work_stream, error) &&
+                                       open_stream(context, &context->control_stream, error));
 }
 
 /* The blocks that must fit on a multiprocessor at once. */

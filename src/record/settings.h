@@ -9,9 +9,10 @@
 #define ENV_SAMPLE "LANEWISE_SAMPLE"         /* --sample: grid, block or warp */
 #define ENV_RANGE "LANEWISE_RANGE"           /* --range: count only inside NVTX ranges whose name matches */
 
-#define ENV_TIMELINE_ONLY "LANEWISE_TIMELINE_ONLY"   /* --timeline-only */
-#define ENV_START_PAUSED "LANEWISE_START_PAUSED"     /* --start-paused: record nothing before cudaProfilerStart */
-#define ENV_CHECK "LANEWISE_CHECK"                   /* lanewise check: its tools, between commas */
+#define ENV_TIMELINE_ONLY "LANEWISE_TIMELINE_ONLY" /* --timeline-only */
+#define ENV_START_PAUSED "LANEWISE_START_PAUSED"   /* --start-paused: record nothing before cudaProfilerStart */
+#define ENV_SOURCE_FOLDER "LANEWISE_SOURCE_FOLDER" /* keeps the sources that NVRTC is given as text */
+#define ENV_CHECK "LANEWISE_CHECK"                 /* lanewise check: its tools, between commas */
 
 /* Users may set these two. */
 #define ENV_THREADS "LANEWISE_THREADS" /* host threads of the cpu engine */

@@ -30,12 +30,13 @@ lw_cuda_program(gpu_hard_relocatable SOURCES ${hard} FLAGS -arch=${LW_GPU_ARCH} 
 lw_cuda_program(gpu_reconvergence SOURCES ../exec/reconvergence.cu FLAGS -O2 -arch=${LW_GPU_ARCH} -lineinfo)
 lw_cuda_program(gpu_hazards SOURCES hazards.cu FLAGS -lineinfo)
 lw_cuda_program(gpu_variables SOURCES variables.cu other_module.cu FLAGS -lineinfo)
+lw_cuda_program(gpu_timeline SOURCES timeline.cu FLAGS -g -lineinfo)
 string(REPLACE sm_ compute_ virtual_arch ${LW_GPU_ARCH})
 lw_cuda_program(gpu_hazards_no_ptx SOURCES hazards.cu FLAGS -gencode arch=${virtual_arch},code=${LW_GPU_ARCH})
 
 add_custom_target(gpu_programs DEPENDS program_gpu_patterns program_gpu_hard program_gpu_hard_debug
                   program_gpu_hard_relocatable program_gpu_reconvergence program_gpu_hazards program_gpu_hazards_no_ptx
-                  program_gpu_variables)
+                  program_gpu_variables program_gpu_timeline)
 add_custom_target(check-gpu
     COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check.py $<TARGET_FILE:lanewise> ${LW_PROGRAM_DIR}
     DEPENDS lanewise gpu_programs USES_TERMINAL VERBATIM)

@@ -141,11 +141,11 @@ static void another_profiler_is_named_and_the_program_runs(void **state)
     assert_contains(run.out, "narrow: 0, 0");
 }
 
-static void the_library_exports_one_function(void **state)
+static void the_library_exports_only_its_entry_points(void **state)
 {
     (void)state;
     const Run run = run_ok("nm -D --defined-only '" BUILD_DIR "/lib/liblanewise_inject.so' | grep -v ' _'");
-    assert_int_equal(count_occurrences(run.out, "\n"), 1);
+    assert_int_equal(count_occurrences(run.out, "\n"), 2);
     assert_contains(run.out, "InitializeInjection");
 }
 
@@ -165,7 +165,7 @@ int main(void)
         cmocka_unit_test(a_kill_keeps_the_launches_before_one_that_never_ends),
         cmocka_unit_test(the_filter_hides_other_kernels),
         cmocka_unit_test(another_profiler_is_named_and_the_program_runs),
-        cmocka_unit_test(the_library_exports_one_function),
+        cmocka_unit_test(the_library_exports_only_its_entry_points),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

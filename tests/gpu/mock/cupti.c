@@ -1,6 +1,5 @@
 #include <pthread.h>
 
-#include "base/clock.h"
 #include "gpu/mock/mock.h"
 
 typedef CUpti_ActivityKernel9 Record;
@@ -22,6 +21,8 @@ static const char *const names[MAX_IDS] = {
 static CUpti_CallbackFunc subscriber;
 static bool enabled[MAX_IDS];
 static uint32_t last_correlation;
+static _Thread_local CUptiResult last_error;
+static CUpti_TimestampCallbackFunc now_ns;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -74,7 +75,7 @@ void mock_record(const MockCall *call, const char *symbol, const ExecLaunch *lau
         hand_over();
     if (!buffer)
         request_buffer(&buffer, &buffer_size, &(size_t){0});
-    const uint64_t now = clock_now_ns();
+    const uint64_t now = now_ns();
     *(Record *)(buffer + buffer_used) = (Record){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                                  .start = ended ? now : 0,
                                                  .end = ended ? now + MOCK_KERNEL_NS : 0,
@@ -119,13 +120,13 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
-    return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
 {
     if (subscriber)
-        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+        return last_error = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber = callback;
     return CUPTI_SUCCESS;
 }
@@ -140,7 +141,7 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, 
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
 {
-    *name = id < MAX_IDS ? names[id] : NULL;
+    *name = domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_IDS ? names[id] : NULL;
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
@@ -152,12 +153,30 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **name)
 
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t *id)
 {
-    *id = 0;
+    *id = stream ? (uint32_t)(uintptr_t)stream : MOCK_DEFAULT_STREAM;
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
+CUptiResult cuptiGetLastError(void)
 {
-    *timestamp = clock_now_ns();
+    const CUptiResult result = last_error;
+    last_error = CUPTI_SUCCESS;
+    return result;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
+{
+    now_ns = clock;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size, void *value)
+{
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(CUpti_ActivityUnifiedMemoryCounterConfig *counters,
+                                                       uint32_t count)
+{
     return CUPTI_SUCCESS;
 }

@@ -10,7 +10,7 @@
 #include "exec/exec.h"
 
 #define MOCK_CONTEXT ((CUcontext)0x10)
-enum { MOCK_KERNEL_NS = 1234, MOCK_REGISTERS = 24 };
+enum { MOCK_KERNEL_NS = 1234, MOCK_REGISTERS = 24, MOCK_DEFAULT_STREAM = 7 };
 
 /* A call that CUPTI reports. */
 typedef struct MockCall {

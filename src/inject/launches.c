@@ -1,0 +1,181 @@
+#include "inject/launches.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "device/occupancy.h"
+#include "inject/context.h"
+#include "inject/pause.h"
+#include "inject/session.h"
+#include "inject/streams.h"
+#include "twin/twin.h"
+
+enum { RECENT_CALLS = 1 << 16, LEAST_REGISTERS = 16 };
+
+typedef struct RecentCall {
+    uint32_t correlation, counts;
+    const KernelFacts *kernel;
+} RecentCall;
+
+/* CUPTI calls us with its own locks held, so no call into CUDA is made under this one. */
+static pthread_mutex_t kernels_lock = PTHREAD_MUTEX_INITIALIZER;
+static Map kernels_by_symbol;
+static Map counts_by_correlation; /* of twins that ran: they must outlast `recent_calls` */
+static RecentCall recent_calls[RECENT_CALLS];
+static atomic_uint_fast64_t accepted, recorded;
+
+static const KernelFacts *add_kernel(const LogKernel *kernel, bool hidden)
+{
+    KernelFacts *facts = alloc_zeroed(1, sizeof *facts);
+    *facts = (KernelFacts){*kernel, hidden};
+    facts->logged.symbol = alloc_string(kernel->symbol);
+    facts->logged.registers = MAX_OF(kernel->registers, LEAST_REGISTERS);
+    facts->logged.id = hidden ? LOG_UNKNOWN : log_kernel(session.log, &facts->logged);
+    *map_entry(&kernels_by_symbol, kernel->symbol, strlen(kernel->symbol)) = (uintptr_t)facts;
+    return facts;
+}
+
+const KernelFacts *launches_add_kernel(const LogKernel *kernel, bool hidden)
+{
+    pthread_mutex_lock(&kernels_lock);
+    const KernelFacts *facts = add_kernel(kernel, hidden);
+    pthread_mutex_unlock(&kernels_lock);
+    return facts;
+}
+
+void launches_expect(uint32_t correlation, const KernelFacts *kernel, uint32_t counts, bool are_new)
+{
+    pthread_mutex_lock(&kernels_lock);
+    recent_calls[correlation % RECENT_CALLS] = (RecentCall){correlation, counts, kernel};
+    if (are_new)
+        *map_entry(&counts_by_correlation, &correlation, sizeof correlation) =
+            (uint64_t)kernel->logged.id << 32 | counts;
+    pthread_mutex_unlock(&kernels_lock);
+}
+
+void launches_count_accepted(void)
+{
+    accepted++;
+}
+
+void launches_log(const KernelFacts *kernel, LogLaunch *launch)
+{
+    launch->kernel = kernel->logged.id;
+    launch->sampling = launch->counts == LOG_UNKNOWN ? SAMPLING_GRID : session.sampling;
+    launch->blocks_per_sm = launch->max_warps_per_sm = launch->occupancy_limit = LOG_UNKNOWN;
+    const Device *device = context_device(launch->device);
+    if (device) {
+        const Occupancy occupancy = occupancy_of(device, (uint32_t)dim3_volume(launch->block), kernel->logged.registers,
+                                                 kernel->logged.static_shared_bytes + launch->dynamic_shared_bytes);
+        launch->blocks_per_sm = occupancy.blocks_per_sm;
+        launch->max_warps_per_sm = device->max_threads_per_sm / WARP_LANES;
+        launch->occupancy_limit = occupancy.limit;
+    }
+    log_launch(session.log, launch);
+}
+
+/* Modules may share a symbol, so the call that launched it is asked first. */
+static const KernelFacts *kernel_of(const KernelRecord *record, const char *symbol)
+{
+    const RecentCall *call = &recent_calls[record->correlationId % RECENT_CALLS];
+    if (call->kernel && call->correlation == record->correlationId && strcmp(call->kernel->logged.symbol, symbol) == 0)
+        return call->kernel;
+    const uint64_t *known = map_find(&kernels_by_symbol, symbol, strlen(symbol));
+    if (known)
+        return (const KernelFacts *)(uintptr_t)*known;
+    const LogKernel kernel = {.module = LOG_UNKNOWN,
+                              .symbol = symbol,
+                              .registers = record->registersPerThread,
+                              .static_shared_bytes = (uint32_t)record->staticSharedMemory,
+                              .local_bytes = record->localMemoryPerThread};
+    const KernelFacts *facts = add_kernel(&kernel, !kernel_filter_passes(&session.filter, symbol));
+    if (!facts->hidden && !record->graphId && !session.timeline_only)
+        log_note(session.log, NOTE_WARNING, facts->logged.id,
+                 "timed but not counted: it was launched from the device, or by a call that the gpu engine cannot see");
+    return facts;
+}
+
+static uint32_t counts_of(uint32_t correlation, const KernelFacts *kernel)
+{
+    const RecentCall *call = &recent_calls[correlation % RECENT_CALLS];
+    if (call->correlation == correlation && call->kernel == kernel)
+        return call->counts;
+    const uint64_t *entry = map_find(&counts_by_correlation, &correlation, sizeof correlation);
+    return entry && *entry >> 32 == kernel->logged.id ? (uint32_t)*entry : LOG_UNKNOWN;
+}
+
+bool launches_is_finished(const KernelRecord *record)
+{
+    return record->start && record->end >= record->start;
+}
+
+/* For a kernel that is no launch of the profile's. */
+static void log_as_event(EventKind kind, const char *name, const KernelRecord *record)
+{
+    if (launches_is_finished(record))
+        log_event(session.log, &(LogEvent){.kind = kind,
+                                           .name = log_name(session.log, name),
+                                           .thread = LOG_UNKNOWN,
+                                           .device = record->deviceId,
+                                           .stream = stream_number(record->streamId),
+                                           .correlation = record->correlationId,
+                                           .site = LOG_UNKNOWN,
+                                           .start_ns = record->start,
+                                           .duration_ns = record->end - record->start});
+}
+
+void launches_log_record(const KernelRecord *record)
+{
+    const char *symbol = record->name ? record->name : "(unnamed)";
+    if (strcmp(symbol, TWIN_KERNEL) == 0) {
+        log_as_event(EVENT_OVERHEAD, "twin", record);
+        return;
+    }
+    recorded += !record->graphId;
+    if (pause_held_at_call(record->correlationId))
+        return;
+    pthread_mutex_lock(&kernels_lock);
+    const KernelFacts *kernel = kernel_of(record, symbol);
+    const uint32_t counts = counts_of(record->correlationId, kernel);
+    pthread_mutex_unlock(&kernels_lock);
+    if (kernel->hidden) {
+        log_as_event(EVENT_UNLISTED, symbol, record);
+        return;
+    }
+    if (record->graphId && !session.timeline_only)
+        log_note(session.log, NOTE_WARNING, kernel->logged.id, "launches from a CUDA graph are timed but not counted");
+    LogLaunch launch = {.device = record->deviceId,
+                        .stream = stream_number(record->streamId),
+                        .grid = {(uint32_t)record->gridX, (uint32_t)record->gridY, (uint32_t)record->gridZ},
+                        .block = {(uint32_t)record->blockX, (uint32_t)record->blockY, (uint32_t)record->blockZ},
+                        .dynamic_shared_bytes = (uint32_t)record->dynamicSharedMemory,
+                        .method = counts == LOG_UNKNOWN ? COUNT_NONE : COUNT_REHEARSED,
+                        .counts = counts,
+                        .timed = launches_is_finished(record),
+                        .start_ns = record->start,
+                        .duration_ns = launches_is_finished(record) ? record->end - record->start : 0,
+                        .correlation = record->correlationId};
+    if (!launch.timed) {
+        log_note(session.log, NOTE_WARNING, kernel->logged.id,
+                 "a launch has no time: it faulted, or was still running when the program ended");
+        launch.start_ns = clock_now_ns();
+    }
+    launches_log(kernel, &launch);
+}
+
+uint64_t launches_accepted(void)
+{
+    return accepted;
+}
+
+void launches_note_lost(uint64_t expected)
+{
+    if (recorded < expected)
+        log_note(session.log, NOTE_WARNING, LOG_UNKNOWN,
+                 "CUPTI gave no record of %" PRIu64 " of %" PRIu64 " launches. If the program uses a profiler of its "
+                 "own, such as torch.profiler, turn that off",
+                 expected - recorded, expected);
+}
