@@ -10,7 +10,7 @@ endforeach()
 lw_strict(lanewise)
 
 # Building the program builds the engines that it loads.
-add_dependencies(lanewise lanewise_runtime)
+add_dependencies(lanewise lanewise_runtime lanewise_mpi)
 if(TARGET lanewise_inject)
     add_dependencies(lanewise lanewise_inject lanewise_compilers)
 endif()

@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/vec.h"
 #include "record/settings.h"
 
 #define NEVER UINT64_MAX
@@ -56,7 +57,7 @@ int child_deferred_signal(void)
     return deferred_signal;
 }
 
-/* 0 if the process is gone or is a zombie. */
+/* -1 if the process is gone or is a zombie. */
 static pid_t parent_of(pid_t process)
 {
     char *path = string_printf("/proc/%d/stat", (int)process);
@@ -64,18 +65,31 @@ static pid_t parent_of(pid_t process)
     Error error;
     const char *name_end = file_read(path, 4096, &line, &error) ? strrchr(line.bytes, ')') : NULL;
     const bool alive = name_end && strlen(name_end) > 4 && name_end[2] != 'Z'; /* ") STATE PARENT" */
-    const pid_t parent = alive ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+    const pid_t parent = alive ? (pid_t)strtol(name_end + 4, NULL, 10) : -1;
     text_free(&line);
     free(path);
     return parent;
 }
 
-Pids child_descendants(void)
+bool process_is_alive(pid_t process)
+{
+    return parent_of(process) >= 0;
+}
+
+bool child_any_left(void)
+{
+    siginfo_t any;
+    return waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+typedef VEC(pid_t) Pids;
+
+/* The live processes that descend from this one, orphans included. */
+static Pids find_descendants(void)
 {
     Pids descendants = {0};
     const pid_t self = getpid();
-    siginfo_t any;
-    DIR *processes = waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0 ? opendir("/proc") : NULL;
+    DIR *processes = child_any_left() ? opendir("/proc") : NULL;
     for (const struct dirent *entry; processes && (entry = readdir(processes));) {
         if (!isdigit((unsigned char)entry->d_name[0]))
             continue;
@@ -92,19 +106,21 @@ Pids child_descendants(void)
 }
 
 typedef struct Watch {
+    const Child *child;
     pid_t program; /* 0 once it has ended */
     sigset_t signals;
     bool asked_to_stop;
+    uint64_t lingers_at_ns; /* NEVER unless SIGTERM has just come */
     ChildEnd *end;
 } Watch;
 
 static void signal_all(const Watch *watch, int number)
 {
-    Pids descendants = child_descendants();
+    Pids descendants = find_descendants();
     if (watch->program)
         kill(watch->program, number);
     VEC_EACH (process, descendants)
-        if (*process != watch->program)
+        if (*process != watch->program && *process != watch->child->bystander)
             kill(*process, number);
     VEC_FREE(descendants);
 }
@@ -138,6 +154,8 @@ static bool await_signal(Watch *watch, uint64_t deadline_ns)
     if (number < 0 || number == SIGCHLD)
         return true;
     watch->asked_to_stop |= number != SIGUSR1 && number != SIGUSR2;
+    if (number == SIGTERM)
+        watch->lingers_at_ns = MIN_OF(watch->lingers_at_ns, clock_now_ns() + GRACE_NS);
     const bool typed = info.si_code == SI_KERNEL && number != SIGHUP; /* the terminal sends those to the program too */
     if (watch->program && !typed && info.si_pid != watch->program)
         kill(watch->program, number);
@@ -159,12 +177,18 @@ static void stop_all(Watch *watch)
     }
 }
 
-static void watch_program(Watch *watch, double timeout_seconds)
+static void watch_program(Watch *watch)
 {
+    const Child *child = watch->child;
     const uint64_t deadline_ns =
-        timeout_seconds > 0 ? clock_now_ns() + (uint64_t)(timeout_seconds * (double)SECOND_NS) : NEVER;
-    while (reap(watch) && watch->program && await_signal(watch, deadline_ns))
-        continue;
+        child->timeout_seconds > 0 ? clock_now_ns() + (uint64_t)(child->timeout_seconds * (double)SECOND_NS) : NEVER;
+    while (reap(watch) && watch->program && clock_now_ns() < deadline_ns) {
+        if (await_signal(watch, MIN_OF(deadline_ns, watch->lingers_at_ns)) || watch->lingers_at_ns >= deadline_ns)
+            continue;
+        watch->lingers_at_ns = NEVER;
+        if (child->lingers)
+            child->lingers(child->self);
+    }
     watch->end->timed_out = watch->program != 0;
     if (watch->end->timed_out || watch->asked_to_stop)
         stop_all(watch);
@@ -234,10 +258,10 @@ static pid_t start_program(char *const *command, const sigset_t *mask)
     return failed ? 0 : program;
 }
 
-bool child_run(char *const *command, double timeout_seconds, ChildEnd *end, Error *error)
+bool child_run(const Child *child, ChildEnd *end, Error *error)
 {
     *end = (ChildEnd){0};
-    Watch watch = {.end = end};
+    Watch watch = {.child = child, .lingers_at_ns = NEVER, .end = end};
     sigemptyset(&watch.signals);
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         sigaddset(&watch.signals, stop_signals[i]);
@@ -247,9 +271,9 @@ bool child_run(char *const *command, double timeout_seconds, ChildEnd *end, Erro
     sigset_t original;
     sigprocmask(SIG_BLOCK, &watch.signals, &original); /* for good: nothing may cut the profile short */
     prctl(PR_SET_CHILD_SUBREAPER, 1);                  /* a launcher's orphans stay ours to stop */
-    watch.program = start_program(command, &original);
+    watch.program = start_program(child->command, &original);
     if (!watch.program)
-        return explain_failed_start(command[0], errno, end, error);
-    watch_program(&watch, timeout_seconds);
+        return explain_failed_start(child->command[0], errno, end, error);
+    watch_program(&watch);
     return true;
 }

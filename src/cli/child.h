@@ -4,11 +4,8 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "base/vec.h"
 
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
-
-typedef VEC(pid_t) Pids;
 
 typedef struct ChildEnd {
     int status; /* as a shell gives it */
@@ -21,8 +18,19 @@ void child_defer_signals(void);
 /* The last such signal, or 0. */
 int child_deferred_signal(void);
 
-/* Runs a command in our environment, and passes signals on to it. `timeout_seconds` is 0 for none.
- * If the command cannot start, `end->status` is the status to exit with. */
-bool child_run(char *const *command, double timeout_seconds, ChildEnd *end, Error *error);
-/* The live processes that descend from this one, orphans included. */
-Pids child_descendants(void);
+typedef struct Child {
+    char *const *command;
+    double timeout_seconds; /* 0 for none */
+    pid_t bystander;        /* a child of ours that is none of the command's, or 0 */
+    /* Called if the command is still there a few seconds after SIGTERM, when SIGKILL may be next. May be NULL. */
+    void (*lingers)(void *self);
+    void *self;
+} Child;
+
+/* Runs a command in our environment, and passes signals on to it. If it cannot start, `end->status` is the status to
+ * exit with. */
+bool child_run(const Child *child, ChildEnd *end, Error *error);
+/* Whether the command has left any process running. */
+bool child_any_left(void);
+/* False for a zombie too. */
+bool process_is_alive(pid_t process);

@@ -6,6 +6,7 @@ enum { EXIT_FOUND_SOMETHING = 1, EXIT_BAD_INPUT = 2 };
 
 int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_recover(int argc, char **argv);
 int command_inspect(int argc, char **argv);
 int command_device(int argc, char **argv);
 int command_occupancy(int argc, char **argv);

@@ -15,6 +15,7 @@ typedef struct Command {
 static const Command commands[] = {
     {"run", command_run, "profile a CUDA program, with a GPU or without one"},
     {"report", command_report, "print what a profile says"},
+    {"recover", command_recover, "write the profile of a run that was killed"},
     {"inspect", command_inspect, "list the kernels in a program, library or PTX file"},
     {"occupancy", command_occupancy, "work out how many blocks a multiprocessor holds, and what limits them"},
     {"device", command_device, "describe this machine's GPUs, or any in the table"},

@@ -16,30 +16,21 @@ typedef struct Saved {
     ProfileTally tally;
     Profile *profile;  /* loaded, if there is a report to print */
     bool earlier_kept; /* since nothing ran */
+    bool written;
 } Saved;
 
-typedef struct Stragglers {
-    Pids alive;
-    uint32_t count; /* of those alive that have a log */
-} Stragglers;
-
-static bool count_straggler(void *self, const LogProcess *process, Error *error)
+static bool note_if_alive(void *found, const LogProcess *process, Error *error)
 {
     (void)error;
-    Stragglers *stragglers = self;
-    VEC_EACH (pid, stragglers->alive)
-        stragglers->count += (uint32_t)*pid == process->pid;
+    *(bool *)found |= !process->is_companion && process_is_alive((pid_t)process->pid);
     return true;
 }
 
-static bool cuda_still_runs(const char *log_folder)
+bool outcome_cuda_still_runs(const char *log_folder)
 {
-    Stragglers stragglers = {.alive = child_descendants()};
-    Error error;
-    if (stragglers.alive.count)
-        log_read(log_folder, &(LogVisitor){.self = &stragglers, .process = count_straggler}, &error);
-    VEC_FREE(stragglers.alive);
-    return stragglers.count > 0;
+    bool found = false;
+    log_read(log_folder, &(LogVisitor){.self = &found, .process = note_if_alive}, &(Error){0});
+    return found;
 }
 
 /* Why the profile may not be of the whole program, or NULL. */
@@ -50,7 +41,7 @@ static char *early_end_warning(const Outcome *outcome)
     if (outcome->end.signal)
         return string_printf("the program was killed by signal %d (%s), so only what ran until then is shown",
                              outcome->end.signal, strsignal(outcome->end.signal));
-    if (cuda_still_runs(outcome->log_folder))
+    if (child_any_left() && outcome_cuda_still_runs(outcome->log_folder))
         return alloc_string("the program ended while a process that it started was still using CUDA, so later launches "
                             "are missing; make it wait for its children");
     return NULL;
@@ -130,6 +121,7 @@ static bool save(const Outcome *outcome, const ProfileRun *run, const char *path
     /* A rank that did nothing still replaces its file, which would else be merged with the others' new ones. */
     const bool is_wanted = outcome->is_rank || (draft.tally.processes && !saved->earlier_kept);
     const bool ok = !is_wanted || profile_draft_keep(&draft, error);
+    saved->written = is_wanted && ok;
     profile_draft_free(&draft);
     return ok;
 }
@@ -177,14 +169,31 @@ static void tell(const Outcome *outcome, const Saved *saved, const char *path, c
         say_serious_notes(outcome, warning);
 }
 
+static ProfileRun run_of(const Outcome *outcome, uint32_t exit_status, const char *warning)
+{
+    return (ProfileRun){.command = (const char *const *)outcome->command,
+                        .directory = outcome->directory,
+                        .exit_status = exit_status,
+                        .warning = warning,
+                        .is_rank = outcome->is_rank,
+                        .rank = outcome->rank};
+}
+
+bool outcome_save_unfinished(const Outcome *outcome, const char *warning, bool *written, Error *error)
+{
+    Outcome silent = *outcome;
+    silent.quiet = true;
+    const ProfileRun run = run_of(outcome, LOG_UNKNOWN, warning);
+    Saved saved = {0};
+    const bool ok = save(&silent, &run, outcome->output, &saved, error);
+    *written = saved.written;
+    return ok;
+}
+
 int outcome_conclude(const Outcome *outcome)
 {
     char *warning = early_end_warning(outcome);
-    const ProfileRun run = {.command = (const char *const *)outcome->command,
-                            .exit_status = (uint32_t)outcome->end.status,
-                            .warning = warning,
-                            .is_rank = outcome->is_rank,
-                            .rank = outcome->rank};
+    const ProfileRun run = run_of(outcome, (uint32_t)outcome->end.status, warning);
     Saved saved = {0};
     Error error;
     const bool ok = save(outcome, &run, outcome->output, &saved, &error);

@@ -6,7 +6,8 @@
 #include "cli/child.h"
 
 typedef struct Outcome {
-    char *const *command; /* as the user gave it */
+    char *const *command;  /* as the user gave it */
+    const char *directory; /* where it ran; NULL for here */
     const char *log_folder, *output;
     const char *kernel_filter; /* or NULL */
     bool start_paused, quiet;
@@ -23,3 +24,7 @@ static inline bool outcome_speaks(const Outcome *outcome)
 
 /* Returns the status for `lanewise run` to exit with. */
 int outcome_conclude(const Outcome *outcome);
+/* Keeps the profile of a program whose end nobody has seen, and prints nothing. As after any run, it writes none that
+ * would be of no use. */
+bool outcome_save_unfinished(const Outcome *outcome, const char *warning, bool *written, Error *error);
+bool outcome_cuda_still_runs(const char *log_folder);

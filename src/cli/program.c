@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/guard.h"
 #include "ptx/elf.h"
 #include "record/settings.h"
 #include "toolchain/toolchain.h"
@@ -91,8 +92,27 @@ static int fail(const Error *error, int status)
     return status;
 }
 
+typedef struct Running {
+    const ProgramHooks *hooks;
+    Workspace *workspace;
+} Running;
+
+static void tell_of_lingering(void *self)
+{
+    const Running *running = self;
+    if (running->hooks->lingers)
+        running->hooks->lingers(running->hooks->self, running->workspace);
+}
+
+static void take_over(void *self)
+{
+    const Running *running = self;
+    if (!running->hooks->take_over || running->hooks->take_over(running->workspace->folder))
+        workspace_remove(running->workspace);
+}
+
 /* Runs `executable` with the program's arguments. */
-static int execute(const Program *program, const ProgramHooks *hooks, const Workspace *workspace, char *executable)
+static int execute(const Program *program, const ProgramHooks *hooks, Workspace *workspace, char *executable)
 {
     if (child_deferred_signal())
         return EXIT_SIGNAL_BASE + child_deferred_signal();
@@ -106,13 +126,15 @@ static int execute(const Program *program, const ProgramHooks *hooks, const Work
     char **command = alloc_zeroed(program->command.count + 1, sizeof *command);
     memcpy(command, program->command.words, program->command.count * sizeof *command);
     command[0] = executable;
+    const Child child = {command, program->timeout_seconds, workspace->guard, tell_of_lingering,
+                         &(Running){hooks, workspace}};
     ChildEnd end;
-    const bool ran = child_run(command, program->timeout_seconds, &end, &error);
+    const bool ran = child_run(&child, &end, &error);
     free(command);
     return ran ? hooks->conclude(hooks->self, workspace, &end) : fail(&error, end.status);
 }
 
-static int compile_and_execute(const Program *program, const ProgramHooks *hooks, const Workspace *workspace)
+static int compile_and_execute(const Program *program, const ProgramHooks *hooks, Workspace *workspace)
 {
     const char *source = program->command.words[0];
     if (access(source, R_OK) != 0) {
@@ -138,8 +160,10 @@ int program_run(const Program *program, const ProgramHooks *hooks)
     Error error;
     if (!workspace_create(&workspace, program->engine, &error))
         return fail(&error, EXIT_OWN_FAILURE);
+    const pid_t guard = workspace.guard = guard_post(take_over, &(Running){hooks, &workspace});
     const int status = is_source(program) ? compile_and_execute(program, hooks, &workspace)
                                           : execute(program, hooks, &workspace, program->command.words[0]);
     workspace_remove(&workspace);
+    guard_dismiss(guard);
     return status;
 }

@@ -54,6 +54,10 @@ typedef struct ProgramHooks {
     void (*begin)(void *self, const Workspace *workspace);
     /* Called when it has ended, with its logs in workspace->folder. Returns the status to exit with. */
     int (*conclude)(void *self, const Workspace *workspace, const ChildEnd *end);
+    /* Called if it is still there a few seconds after SIGTERM, when SIGKILL may be next. May be NULL. */
+    void (*lingers)(void *self, const Workspace *workspace);
+    /* Called in another process, if lanewise is killed. Returns whether the folder may go. May be NULL. */
+    bool (*take_over)(const char *folder);
 } ProgramHooks;
 
 /* Compiles a .cu file, runs the program under its engine, and tidies up. Returns what `conclude` does. If the program

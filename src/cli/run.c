@@ -2,10 +2,10 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/outcome.h"
 #include "cli/output_name.h"
 #include "cli/probe.h"
 #include "cli/program.h"
+#include "cli/recovery.h"
 #include "profile/draft.h"
 #include "record/job.h"
 #include "record/settings.h"
@@ -134,8 +134,10 @@ typedef struct Profiling {
 
 static void begin(void *self, const Workspace *workspace)
 {
-    (void)workspace;
-    const Profiling *profiling = self;
+    Profiling *profiling = self;
+    profiling->outcome.log_folder = workspace->folder;
+    recovery_prepare(workspace, &profiling->outcome);
+    workspace_export_mpi(workspace);
     const Program *program = &profiling->request->program;
     if (profiling->request->engine != CHOICE_AUTO || program->quiet || !outcome_speaks(&profiling->outcome))
         return;
@@ -145,10 +147,20 @@ static void begin(void *self, const Workspace *workspace)
         cli_say("using the cpu engine, standing in for the %s", program->device.name);
 }
 
+static void lingers(void *self, const Workspace *workspace)
+{
+    const Outcome *outcome = &((const Profiling *)self)->outcome;
+    bool written;
+    outcome_save_unfinished(outcome,
+                            "the program was sent SIGTERM, and only what ran until a few seconds after that is shown",
+                            &written, &(Error){0});
+    recovery_prepare(workspace, outcome);
+}
+
 static int conclude(void *self, const Workspace *workspace, const ChildEnd *end)
 {
     Outcome *outcome = &((Profiling *)self)->outcome;
-    outcome->log_folder = workspace->folder;
+    (void)workspace;
     outcome->end = *end;
     return outcome_conclude(outcome);
 }
@@ -172,7 +184,8 @@ static int profile(const Request *request, const LogProcess *own, const char *ou
                             .quiet = request->program.quiet,
                             .is_rank = is_one_of_ranks(own),
                             .rank = own->rank}};
-    return program_run(&request->program, &(ProgramHooks){settings, COUNT_OF(settings), &profiling, begin, conclude});
+    return program_run(&request->program, &(ProgramHooks){settings, COUNT_OF(settings), &profiling, begin, conclude,
+                                                          lingers, recovery_take_over});
 }
 
 int command_run(int argc, char **argv)

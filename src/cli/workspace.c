@@ -14,6 +14,7 @@
 #define RUNTIME_LIBRARY "liblanewise_runtime.so"
 #define INJECT_LIBRARY "liblanewise_inject.so"
 #define COMPILERS_LIBRARY "liblanewise_compilers.so"
+#define MPI_LIBRARY "liblanewise_mpi.so"
 #define DRIVER_FOLDER "lanewise-driver"
 
 /* The loader splits its lists at spaces, colons and semicolons, expands `$`, and has no way to quote them. */
@@ -52,7 +53,7 @@ static char *find_libraries(Engine engine, Error *error)
 
 static char *make_folder_in(const char *parent)
 {
-    char *pattern = string_printf("%s/lanewise-XXXXXX", parent);
+    char *pattern = string_printf("%s/" WORKSPACE_PREFIX "XXXXXX", parent);
     char *folder = mkdtemp(pattern) ? realpath(pattern, NULL) : NULL; /* the program may change its own folder */
     free(pattern);
     return folder;
@@ -94,17 +95,24 @@ static void set_list(const char *name, const char *first, const char *second)
     free(list);
 }
 
+static void preload(const char *library)
+{
+    set_list("LD_PRELOAD", getenv("LD_PRELOAD"), library);
+    /* A program built with AddressSanitizer would refuse to start after a preloaded library. */
+    const char *options = getenv("ASAN_OPTIONS"), *tolerant = "verify_asan_link_order=0";
+    if (!options || !strstr(options, tolerant))
+        set_list("ASAN_OPTIONS", options, tolerant);
+}
+
 static void export_cpu_engine(const char *libraries)
 {
     char *audit = string_printf("%s/" AUDIT_LIBRARY, libraries);
     char *runtime = string_printf("%s/" RUNTIME_LIBRARY, libraries);
     char *driver = string_printf("%s/" DRIVER_FOLDER, libraries);
     set_list("LD_AUDIT", audit, getenv("LD_AUDIT"));
-    set_list("LD_PRELOAD", getenv("LD_PRELOAD"), runtime);
+    preload(runtime);
     set_list("LD_LIBRARY_PATH", driver, getenv("LD_LIBRARY_PATH"));
     setenv("NVTX_INJECTION64_PATH", runtime, 1);
-    /* A program built with AddressSanitizer would refuse to start after a preloaded library. */
-    set_list("ASAN_OPTIONS", getenv("ASAN_OPTIONS"), "verify_asan_link_order=0");
     free(audit);
     free(runtime);
     free(driver);
@@ -154,6 +162,14 @@ void workspace_export(const Workspace *workspace, Engine engine)
     set_list("LD_PRELOAD", LW_ASAN_LIBRARY, getenv("LD_PRELOAD"));
     set_list("ASAN_OPTIONS", getenv("ASAN_OPTIONS"), "detect_leaks=0:protect_shadow_gap=0:handle_segv=0");
 #endif
+}
+
+void workspace_export_mpi(const Workspace *workspace)
+{
+    char *library = string_printf("%s/" MPI_LIBRARY, workspace->libraries);
+    if (access(library, R_OK) == 0)
+        preload(library);
+    free(library);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

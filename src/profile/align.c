@@ -1,55 +1,50 @@
+/* Until the last step, times are nanoseconds since 1970 and sums of them wrap, so that no file can overflow one. */
 #include "profile/align.h"
 
-/* Over 36 years. Times are held within it, so that no sum of a few can overflow whatever a file says. */
-static const int64_t LONGEST_NS = INT64_C(1) << 60;
+static const uint64_t LONGEST_NS = UINT64_C(1) << 60; /* over 36 years */
 
-static int64_t difference(uint64_t later, uint64_t earlier)
-{
-    const int64_t whole = (int64_t)later - (int64_t)earlier;
-    return MAX_OF(-LONGEST_NS, MIN_OF(whole, LONGEST_NS));
-}
-
-/* Makes each process's spans count from its first, and gives where that first one lies on the hosts' clocks. */
-static void find_origins(History *history, const LogClock *clocks, int64_t *origins)
+static void move_to_wall_clocks(History *history, const LogClock *clocks)
 {
     VEC_EACH (process, history->processes)
-        (*process)->start_ns = INT64_MAX;
+        if (clocks[(*process)->index].wall_ns)
+            (*process)->alignment = ALIGNED_CLOCK;
     VEC_EACH (span, history->spans) {
-        HistoryProcess *process = history->processes.items[span->what->process->index];
-        process->start_ns = MIN_OF(process->start_ns, span->start_ns);
-    }
-    VEC_EACH (span, history->spans) {
-        span->start_ns = (uint64_t)difference(span->start_ns, span->what->process->start_ns);
-        span->duration_ns = (uint64_t)difference(span->duration_ns, 0);
-    }
-    uint64_t some_wall_ns = 0;
-    for (size_t i = 0; i < history->processes.count; i++) {
-        HistoryProcess *process = history->processes.items[i];
-        if (!clocks[i].wall_ns || process->start_ns == INT64_MAX)
-            continue;
-        some_wall_ns = some_wall_ns ? some_wall_ns : clocks[i].wall_ns;
-        origins[i] = difference(clocks[i].wall_ns, some_wall_ns) + difference(process->start_ns, clocks[i].own_ns);
-        process->alignment = ALIGNED_CLOCK;
+        const LogClock *clock = &clocks[span->what->process->index];
+        span->start_ns += clock->wall_ns - clock->own_ns;
     }
 }
 
-static void shift(History *history, const int64_t *origins)
+/* Gives each process's zero: the earliest span of all that are tied to a clock, or else its own earliest. */
+static void find_zeros(const History *history, uint64_t *zeros)
 {
-    int64_t earliest = INT64_MAX;
-    VEC_EACH (process, history->processes)
-        if ((*process)->alignment != ALIGNED_START)
-            earliest = MIN_OF(earliest, origins[(*process)->index]);
+    memset(zeros, 0xff, history->processes.count * sizeof *zeros);
+    uint64_t earliest = UINT64_MAX;
+    VEC_EACH (span, history->spans) {
+        const HistoryProcess *process = span->what->process;
+        zeros[process->index] = MIN_OF(zeros[process->index], span->start_ns);
+        if (process->alignment != ALIGNED_START)
+            earliest = MIN_OF(earliest, span->start_ns);
+    }
     VEC_EACH (process, history->processes) {
-        const bool is_tied = (*process)->alignment != ALIGNED_START;
-        (*process)->start_ns = (*process)->end_ns =
-            is_tied ? (uint64_t)MIN_OF(origins[(*process)->index] - earliest, LONGEST_NS) : 0;
+        uint64_t *zero = &zeros[(*process)->index];
+        const bool is_tied = (*process)->alignment != ALIGNED_START && *zero != UINT64_MAX;
+        (*process)->start_ns = (*process)->end_ns = is_tied ? MIN_OF(*zero - earliest, LONGEST_NS) : 0;
+        *zero = is_tied ? earliest : *zero;
     }
+}
+
+static void start_at_zero(History *history)
+{
+    uint64_t *zeros = alloc_zeroed(history->processes.count, sizeof *zeros);
+    find_zeros(history, zeros);
     VEC_EACH (span, history->spans) {
         HistoryProcess *process = history->processes.items[span->what->process->index];
-        span->start_ns += process->start_ns;
-        process->end_ns = MAX_OF(process->end_ns, span_end_ns(span));
+        span->start_ns = MIN_OF(span->start_ns - zeros[process->index], LONGEST_NS);
+        span->duration_ns = MIN_OF(span->duration_ns, LONGEST_NS);
+        process->end_ns = MAX_OF(process->end_ns, span->what->kind == EVENT_MODELLED ? 0 : span_end_ns(span));
         history->end_ns = MAX_OF(history->end_ns, process->end_ns);
     }
+    free(zeros);
 }
 
 /* A stable merge sort, which is quick on the long runs that logs hold. `spare` has room for half. */
@@ -69,14 +64,18 @@ static void sort_spans(Span *spans, size_t count, Span *spare)
         spans[to++] = right < count && spans[right].start_ns < spare[left].start_ns ? spans[right++] : spare[left++];
 }
 
-void history_align(History *history, const LogClock *clocks)
+void history_align(History *history, const LogClock *clocks, const MpiCalls *calls)
 {
     if (!history->spans.count)
         return;
-    int64_t *origins = alloc_zeroed(history->processes.count, sizeof *origins);
-    find_origins(history, clocks, origins);
-    shift(history, origins);
-    free(origins);
+    move_to_wall_clocks(history, clocks);
+    if (calls->count) {
+        MpiJobs jobs = mpi_jobs_of(history, calls);
+        mpi_remove_skew(history, &jobs);
+        mpi_model_waits(history, &jobs);
+        mpi_jobs_free(&jobs);
+    }
+    start_at_zero(history);
     Span *spare = alloc_zeroed(history->spans.count / 2 + 1, sizeof *spare);
     sort_spans(history->spans.items, history->spans.count, spare);
     free(spare);

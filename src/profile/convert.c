@@ -25,25 +25,33 @@ static Cell cell_unless_empty(const char *text)
     return cell_text(*text ? text : NULL);
 }
 
+/* The log of a process's MPI calls joins that of its engine, if it has one. */
 static bool on_process(void *context, const LogProcess *process, Error *error)
 {
     Converter *self = context;
     self->log.modules.count = self->log.kernels.count = self->log.names.count = self->log.sites.count = 0;
     self->log.sets_before = self->count_sets;
-    self->log.has_clock = false;
-    return INSERT(self, error, process, cell_integer(++self->tally->processes), cell_known(process->pid),
-                  cell_text(vocabulary_word(&engine_words, process->engine)), cell_known(process->parent),
-                  cell_unless_empty(process->program), cell_unless_empty(process->host),
-                  cell_unless_empty(process->job), cell_known(process->rank), cell_known(process->ranks));
+    self->log.engine = process->engine;
+    uint64_t *id = map_entry(&self->process_ids, &process->image, sizeof process->image);
+    const bool is_new = !process->is_companion || !*id;
+    if (is_new) {
+        VEC_PUSH(self->clocks, (LogClock){0});
+        *id = self->clocks.count;
+    }
+    self->log.process = *id;
+    self->tally->processes += !process->is_companion;
+    return !is_new || INSERT(self, error, process, cell_integer(*id), cell_known(process->pid),
+                             cell_text(vocabulary_word(&engine_words, process->engine)), cell_known(process->parent),
+                             cell_unless_empty(process->program), cell_unless_empty(process->host),
+                             cell_unless_empty(process->job), cell_known(process->rank), cell_known(process->ranks));
 }
 
 static bool add_device(Converter *self, const LogDevice *device, uint64_t *id, Error *error)
 {
-    const uint64_t key[] = {self->tally->processes, device->ordinal};
+    const uint64_t key[] = {self->log.process, device->ordinal};
     return !intern(&self->device_ids, key, sizeof key, id) ||
-           INSERT(self, error, device, cell_integer(*id), cell_integer(self->tally->processes),
-                  cell_known(device->ordinal), cell_text(device->name), cell_known(device->sm),
-                  cell_known(device->multiprocessors));
+           INSERT(self, error, device, cell_integer(*id), cell_integer(self->log.process), cell_known(device->ordinal),
+                  cell_text(device->name), cell_known(device->sm), cell_known(device->multiprocessors));
 }
 
 static bool on_device(void *context, const LogDevice *device, Error *error)
@@ -56,7 +64,7 @@ static bool add_shape(Converter *self, const LogLaunch *launch, uint64_t *id, Er
 {
     const uint64_t kernel = self->log.kernels.items[launch->kernel].kernel;
     const Dim3 grid = launch->grid, block = launch->block;
-    const uint64_t key[] = {self->tally->processes,
+    const uint64_t key[] = {self->log.process,
                             launch->device,
                             kernel,
                             grid.x,
@@ -104,13 +112,13 @@ static bool on_note(void *context, const LogNote *note, Error *error)
     self->tally->faults += note->level == NOTE_FAULT;
     self->tally->refusals += note->level == NOTE_REFUSAL;
     const uint64_t kernel = note->kernel < self->log.kernels.count ? self->log.kernels.items[note->kernel].kernel : 0;
-    return INSERT(self, error, note, NEXT_ID, cell_id(self->tally->processes), cell_id(kernel),
+    return INSERT(self, error, note, NEXT_ID, cell_id(self->log.process), cell_id(kernel),
                   cell_text(vocabulary_word(&level_words, note->level)), cell_text(note->message));
 }
 
 static bool add_run(Converter *self, const ProfileRun *run, Error *error)
 {
-    char *directory = getcwd(NULL, 0);
+    char *directory = run->directory ? alloc_string(run->directory) : getcwd(NULL, 0);
     bool ok = INSERT(self, error, run, cell_text("lanewise " LW_VERSION), cell_integer((uint64_t)time(NULL)),
                      cell_text(directory), cell_known(run->exit_status), cell_integer_if(run->is_rank, run->rank));
     free(directory);
@@ -164,9 +172,10 @@ static void converter_free(Converter *self)
     VEC_FREE(self->log.names);
     VEC_FREE(self->log.sites);
     VEC_FREE(self->stacks);
-    Map *const maps[] = {&self->module_ids,  &self->kernel_ids, &self->source_ids,    &self->device_ids,
-                         &self->shape_ids,   &self->site_ids,   &self->activity_ids,  &self->real_sources,
-                         &self->given_texts, &self->names,      &self->kernel_symbols};
+    VEC_FREE(self->clocks);
+    Map *const maps[] = {&self->module_ids,  &self->kernel_ids, &self->source_ids,     &self->device_ids,
+                         &self->shape_ids,   &self->site_ids,   &self->activity_ids,   &self->real_sources,
+                         &self->given_texts, &self->names,      &self->kernel_symbols, &self->process_ids};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     arena_free(&self->arena);
@@ -187,7 +196,8 @@ bool convert_logs(const char *path, const char *log_folder, const ProfileRun *ru
                                 .name = convert_name,
                                 .site = convert_site,
                                 .event = convert_event,
-                                .clock = convert_clock};
+                                .clock = convert_clock,
+                                .mpi_call = convert_mpi_call};
     const bool ok = begin(&self, path, error) && add_run(&self, run, error) && log_read(log_folder, &visitor, error) &&
                     converter_add_sites(&self, error) && commit(&self, error);
     converter_free(&self);

@@ -31,7 +31,7 @@ bool convert_site(void *context, const LogSite *site, Error *error)
 static bool add_activity(Converter *self, const LogEvent *event, uint64_t *id, Error *error)
 {
     const char *name = event->name == LOG_UNKNOWN ? NULL : self->log.names.items[event->name];
-    const uint64_t process = self->tally->processes;
+    const uint64_t process = self->log.process;
     const uint64_t site = event->site == LOG_UNKNOWN ? 0 : self->log.sites.items[event->site];
     const uint64_t key[] = {process,       event->kind, (uintptr_t)name,  event->thread, event->device,
                             event->stream, site,        event->direction, event->memory};
@@ -57,11 +57,33 @@ bool convert_event(void *context, const LogEvent *event, Error *error)
 bool convert_clock(void *context, const LogClock *clock, Error *error)
 {
     Converter *self = context;
-    if (self->log.has_clock || !is_a_time(clock->own_ns, clock->wall_ns))
+    LogClock *known = &self->clocks.items[self->log.process - 1];
+    if (known->wall_ns || !clock->wall_ns || !is_a_time(clock->own_ns, clock->wall_ns))
         return true;
-    self->log.has_clock = true;
-    return INSERT(self, error, clock, cell_integer(self->tally->processes), cell_integer(clock->own_ns),
+    *known = *clock;
+    return INSERT(self, error, clock, cell_integer(self->log.process), cell_integer(clock->own_ns),
                   cell_integer(clock->wall_ns));
+}
+
+bool convert_mpi_call(void *context, const LogMpiCall *call, Error *error)
+{
+    Converter *self = context;
+    const LogClock *clock = &self->clocks.items[self->log.process - 1];
+    /* CUPTI's clock cannot be read before CUDA starts, so under the gpu engine the calls come on the host's. */
+    const uint64_t start_ns =
+        call->start.own_ns + (self->log.engine == ENGINE_GPU ? clock->own_ns - clock->wall_ns : 0);
+    const LogEvent event = {.kind = EVENT_MPI,
+                            .name = call->name,
+                            .thread = call->thread,
+                            .device = LOG_UNKNOWN,
+                            .stream = LOG_UNKNOWN,
+                            .site = call->site};
+    uint64_t activity;
+    return !is_a_time(start_ns, call->duration_ns) || !is_a_time(call->start.wall_ns, call->wall_duration_ns) ||
+           (add_activity(self, &event, &activity, error) &&
+            INSERT(self, error, mpi_call, NEXT_ID, cell_integer(activity), cell_integer(start_ns),
+                   cell_integer(call->duration_ns), cell_text(vocabulary_word(&role_words, call->role)),
+                   cell_integer(call->start.wall_ns), cell_integer(call->wall_duration_ns)));
 }
 
 /* The host's compiler and nvcc may spell one file's path in two ways. */

@@ -21,15 +21,17 @@ typedef struct Converter {
     sqlite3 *db;
     struct {
         sqlite3_stmt *run, *argument, *process, *clock, *device, *source, *module, *instruction, *kernel, *count_set,
-            *counts, *sample, *cache, *cache_counts, *reuse, *shape, *launch, *site, *activity, *event, *note;
+            *counts, *sample, *cache, *cache_counts, *reuse, *shape, *launch, *site, *activity, *event, *mpi_call,
+            *note;
     } insert;
     ProfileTally *tally;
     VEC(StoredModule) modules;
-    Map module_ids, kernel_ids, source_ids, device_ids, shape_ids, site_ids, activity_ids;
+    Map process_ids, module_ids, kernel_ids, source_ids, device_ids, shape_ids, site_ids, activity_ids;
     Map real_sources; /* from a source's path with links followed to its id */
     Map given_texts;  /* from a source's path to the text that a log holds of it */
     Map names, kernel_symbols;
-    VEC(Stack) stacks; /* by site id */
+    VEC(Stack) stacks;    /* by site id */
+    VEC(LogClock) clocks; /* by process id; zeroed until one is known */
     uint64_t count_sets;
     bool has_estimates;
     Arena arena;
@@ -37,8 +39,8 @@ typedef struct Converter {
         VEC(uint64_t) modules, sites;
         VEC(KernelIds) kernels;
         VEC(const char *) names;
-        uint64_t sets_before;
-        bool has_clock;
+        uint64_t process, sets_before;
+        Engine engine;
     } log;
 } Converter;
 
@@ -92,5 +94,6 @@ bool convert_name(void *context, const LogName *name, Error *error);
 bool convert_site(void *context, const LogSite *site, Error *error);
 bool convert_event(void *context, const LogEvent *event, Error *error);
 bool convert_clock(void *context, const LogClock *clock, Error *error);
+bool convert_mpi_call(void *context, const LogMpiCall *call, Error *error);
 /* After the last log, when all kernels are known. */
 bool converter_add_sites(Converter *self, Error *error);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,9 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "profile/convert.h"
+#include "record/job.h"
 
 static bool cannot_write(const char *path, const char *cause, Error *error)
 {
@@ -23,8 +26,9 @@ static bool is_device(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
-/* On failure errno holds the cause. */
-static bool create(ProfileDraft *draft, const char *destination)
+/* A draft is named after its `owner`, so that a second try clears away a first that was killed. On failure errno holds
+ * the cause. */
+static bool create(ProfileDraft *draft, const char *destination, const char *owner)
 {
     char *resolved = is_device(destination) ? NULL : realpath(destination, NULL);
     *draft = (ProfileDraft){.destination = resolved ? resolved : alloc_string(destination)};
@@ -40,11 +44,14 @@ static bool create(ProfileDraft *draft, const char *destination)
         return false;
 
     const char *slash = strrchr(draft->destination, '/'), *temporary = getenv("TMPDIR");
+    const LogProcess own = job_this_process();
+    const uint64_t name = hash_bytes(owner, strlen(owner), hash_bytes(own.host, strlen(own.host), 0));
     char *path = is_device(destination)
-                     ? string_printf("%s/.lanewise-XXXXXX", temporary && *temporary ? temporary : "/tmp")
-                     : string_printf("%.*s.lanewise-XXXXXX", slash ? (int)(slash - draft->destination) + 1 : 0,
-                                     draft->destination);
-    const int descriptor = mkostemp(path, O_CLOEXEC);
+                     ? string_printf("%s/.lanewise-%016" PRIx64, temporary && *temporary ? temporary : "/tmp", name)
+                     : string_printf("%.*s.lanewise-%016" PRIx64, slash ? (int)(slash - draft->destination) + 1 : 0,
+                                     draft->destination, name);
+    unlink(path);
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0) {
         free(path);
         return false;
@@ -57,9 +64,11 @@ static bool create(ProfileDraft *draft, const char *destination)
 bool profile_check_destination(const char *path, Error *error)
 {
     ProfileDraft draft;
+    char *owner = string_printf("%" PRIx64, job_this_process().image);
     const bool ok =
-        create(&draft, path) ||
+        create(&draft, path, owner) ||
         error_set(error, "cannot write the profile %s: %s; name another place with -o", path, strerror(errno));
+    free(owner);
     profile_draft_free(&draft);
     return ok;
 }
@@ -68,7 +77,7 @@ bool profile_draft_build(ProfileDraft *draft, const char *destination, const cha
                          Error *error)
 {
     Error cause;
-    const bool ok = (create(draft, destination) || error_set(&cause, "%s", strerror(errno))) &&
+    const bool ok = (create(draft, destination, log_folder) || error_set(&cause, "%s", strerror(errno))) &&
                     convert_logs(draft->path, log_folder, run, &draft->tally, &cause);
     if (!ok)
         profile_draft_free(draft);

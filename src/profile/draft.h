@@ -9,6 +9,7 @@
 /* What only the command that ran the program knows. */
 typedef struct ProfileRun {
     const char *const *command; /* the program and its arguments, then NULL */
+    const char *directory;      /* where it ran; NULL for here */
     uint32_t exit_status;       /* the program's, or 128 + signal; LOG_UNKNOWN if nobody saw it end */
     const char *warning;        /* a note on the whole run, such as that it was interrupted; or NULL */
     bool is_rank;               /* the command was itself started by mpirun or srun */
@@ -16,7 +17,8 @@ typedef struct ProfileRun {
 } ProfileRun;
 
 typedef struct ProfileTally {
-    uint64_t processes, launches, faults, refusals;
+    uint64_t processes; /* that used CUDA */
+    uint64_t launches, faults, refusals;
 } ProfileTally;
 
 typedef struct ProfileDraft {

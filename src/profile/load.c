@@ -231,7 +231,8 @@ static Profile *load(const char *const *paths, size_t path_count, bool wants_his
         count_set_free(&self.unfinished.items[i].counts);
     }
     if (ok)
-        history_align(&profile->history, self.clocks.items);
+        history_align(&profile->history, self.clocks.items, &self.mpi_calls);
+    VEC_FREE(self.mpi_calls);
     VEC_FREE(self.clocks);
     VEC_FREE(self.unfinished);
     map_free(&self.known);

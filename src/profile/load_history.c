@@ -54,6 +54,24 @@ static void read_activities(Loader *self)
     }
 }
 
+static void read_mpi_calls(Loader *self)
+{
+    History *history = &self->profile->history;
+    Row row = reader_query(
+        &self->reader,
+        "SELECT activity, start_ns, duration_ns, role, wall_ns, wall_duration_ns FROM mpi_call ORDER BY id");
+    while (row_next(&row)) {
+        Span span = {.what = loader_reference(self, &row, &self->file.activities)};
+        span.start_ns = row_integer(&row);
+        span.duration_ns = row_integer(&row);
+        MpiCall call = {.span = history->spans.count, .role = (MpiRole)row_word(&row, &role_words)};
+        call.wall_start_ns = row_integer(&row);
+        call.wall_end_ns = call.wall_start_ns + row_integer(&row);
+        VEC_PUSH(history->spans, span);
+        VEC_PUSH(self->mpi_calls, call);
+    }
+}
+
 void load_events(Loader *self)
 {
     if (!self->wants_history || !reader_has_table(&self->reader, "event"))
@@ -61,6 +79,8 @@ void load_events(Loader *self)
     read_clocks(self);
     read_sites(self);
     read_activities(self);
+    if (reader_has_table(&self->reader, "mpi_call"))
+        read_mpi_calls(self);
     Row row = reader_query(
         &self->reader, "SELECT activity, start_ns, duration_ns, correlation, bytes, address FROM event ORDER BY id");
     while (row_next(&row)) {

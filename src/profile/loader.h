@@ -24,6 +24,7 @@ typedef struct Loader {
     Map known;                 /* the Keys of all files so far */
     VEC(LaunchSum) unfinished; /* by entry */
     VEC(LogClock) clocks;      /* by process; zeroed for one that has none */
+    MpiCalls mpi_calls;
     Reader reader;
     struct { /* of the file being read: from its ids, and from paths, to addresses */
         Map processes, devices, sources, source_paths, modules, kernels, sets, shapes, sites, activities;

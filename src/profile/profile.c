@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/order.h"
 #include "base/text.h"
 #include "profile/sum.h"
 #include "ptx/parse.h"
@@ -67,8 +68,6 @@ double entry_per_launch(const ProfileEntry *entry, uint64_t sum)
 {
     return entry->sum.counted ? (double)sum / (double)entry->sum.counted : NAN;
 }
-
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int row_order(const void *key, const void *item)
 {

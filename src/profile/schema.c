@@ -141,6 +141,14 @@ const char schema_sql[] =
     "  correlation INTEGER,\n"
     "  bytes INTEGER,\n"
     "  address INTEGER);\n"
+    "CREATE TABLE mpi_call (\n"
+    "  id INTEGER PRIMARY KEY,\n"
+    "  activity INTEGER NOT NULL REFERENCES activity,\n"
+    "  start_ns INTEGER NOT NULL,\n"
+    "  duration_ns INTEGER NOT NULL,\n"
+    "  role TEXT NOT NULL,\n"
+    "  wall_ns INTEGER NOT NULL,\n"
+    "  wall_duration_ns INTEGER NOT NULL);\n"
     "CREATE TABLE note (\n"
     "  id INTEGER PRIMARY KEY,\n"
     "  process INTEGER REFERENCES process,\n"
@@ -162,11 +170,14 @@ VOCABULARY(limit, [LIMIT_WARPS] = "warps", [LIMIT_REGISTERS] = "registers", [LIM
 VOCABULARY(sampling, [SAMPLING_BLOCK] = "block", [SAMPLING_WARP] = "warp");
 VOCABULARY(kind, [EVENT_SYNC] = "sync", [EVENT_ALLOCATE] = "allocate", [EVENT_FREE] = "free", [EVENT_CALL] = "call",
            [EVENT_RANGE] = "range", [EVENT_MARK] = "mark", [EVENT_MPI] = "mpi", [EVENT_OVERHEAD] = "overhead",
-           [EVENT_MODELLED] = "modelled", [EVENT_COPY] = "copy", [EVENT_MEMSET] = "memset", [EVENT_MIGRATION] = "migration", [EVENT_UNLISTED] = "kernel");
+           [EVENT_MODELLED] = "modelled", [EVENT_COPY] = "copy", [EVENT_MEMSET] = "memset",
+           [EVENT_MIGRATION] = "migration", [EVENT_UNLISTED] = "kernel");
 VOCABULARY(direction, [DIRECTION_TO_DEVICE] = "to-device", [DIRECTION_TO_HOST] = "to-host",
            [DIRECTION_IN_DEVICE] = "in-device", [DIRECTION_IN_HOST] = "in-host", [DIRECTION_PEER] = "peer");
 VOCABULARY(memory, [MEMORY_PAGEABLE] = "pageable", [MEMORY_PINNED] = "pinned", [MEMORY_MANAGED] = "managed",
            [MEMORY_DEVICE] = "device");
+VOCABULARY(role, [MPI_ROLE_LOCAL] = "local", [MPI_ROLE_POLL] = "poll", [MPI_ROLE_WAIT] = "wait",
+           [MPI_ROLE_MEETING] = "meeting");
 VOCABULARY(reuse, [REUSE_L1_READ] = "l1-read", [REUSE_L2_READ] = "l2-read", [REUSE_L2_WRITE] = "l2-write",
            [REUSE_INHERITED] = "inherited", [REUSE_REWRITTEN] = "rewritten");
 // clang-format on

@@ -36,7 +36,7 @@ typedef struct Vocabulary {
 } Vocabulary;
 
 extern const Vocabulary engine_words, method_words, level_words, space_words, limit_words, sampling_words, kind_words,
-    direction_words, memory_words, reuse_words;
+    direction_words, memory_words, reuse_words, role_words;
 
 /* NULL for a value that has no word. */
 const char *vocabulary_word(const Vocabulary *vocabulary, uint32_t value);

@@ -75,12 +75,28 @@ struct LogClock {
     uint64_t own_ns, wall_ns;
 };
 
+typedef enum MpiRole {
+    MPI_ROLE_LOCAL,   /* it waits for no other rank */
+    MPI_ROLE_POLL,    /* it only asks; a run of such calls is logged as one */
+    MPI_ROLE_WAIT,    /* it may wait for other ranks */
+    MPI_ROLE_MEETING, /* no rank of the job leaves it before all have come */
+} MpiRole;
+
+/* It is loaded as an event of the kind EVENT_MPI. */
+struct LogMpiCall {
+    uint32_t name, thread, site;
+    MpiRole role;
+    LogClock start;
+    uint64_t duration_ns, wall_duration_ns;
+};
+
 /* Equal names, and equal sites, get one id. Both cost a hash lookup under the log's lock. */
 uint32_t log_name(LogWriter *log, const char *name);
 /* From return addresses in this process, innermost first, as backtrace() gives them. Frames in lanewise, CUDA and
  * the system need not be taken out. LOG_UNKNOWN if there is no frame. */
 uint32_t log_site(LogWriter *log, void *const *addresses, size_t count);
 void log_event(LogWriter *log, const LogEvent *event);
+void log_mpi_call(LogWriter *log, const LogMpiCall *call);
 /* Ties the process's clock to the machine's: `now_ns` is the present on the clock of its events. Call it
  * once, after log_open. */
 void log_clock(LogWriter *log, uint64_t now_ns);

@@ -3,7 +3,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <unistd.h>
+
+#include "base/hash.h"
 
 typedef struct Launcher {
     const char *rank, *ranks;
@@ -50,6 +53,8 @@ static void find_rank(LogProcess *process)
 LogProcess job_this_process(void)
 {
     LogProcess process = {.pid = (uint32_t)getpid(), .parent = (uint32_t)getppid()};
+    enum { RANDOM_BYTES = 16 }; /* which the kernel draws at each exec */
+    process.image = hash_bytes((const void *)getauxval(AT_RANDOM), RANDOM_BYTES, process.pid);
     find_rank(&process);
     gethostname(process.host, sizeof process.host - 1);
     snprintf(process.program, sizeof process.program, "%s", program_invocation_short_name);

@@ -142,27 +142,41 @@ static void leave(LogWriter *log)
     pthread_mutex_unlock(&log->lock);
 }
 
-LogWriter *log_open(const char *folder, Engine engine, Error *error)
+static LogWriter *open_log(const char *folder, Engine engine, bool is_companion, Error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     const int program_errno = errno;
-    char *path = string_printf("%s/%020" PRIu64 "-%d" LOG_SUFFIX, folder, clock_now_ns(), (int)gettid());
+    char *path = string_printf("%s/%s%020" PRIu64 "-%d" LOG_SUFFIX, folder, is_companion ? "mpi-" : "", clock_now_ns(),
+                               (int)gettid());
     LogHeader *header = map_range(path, O_CREAT | O_EXCL, 0, sizeof *header);
     LogWriter *log = NULL;
     if (header) {
         header->process = job_this_process();
         header->process.engine = engine;
+        header->process.is_companion = is_companion;
         header->end = sizeof *header;
         header->magic = LOG_MAGIC;
         log = alloc_zeroed(1, sizeof *log);
         *log = (LogWriter){.lock = PTHREAD_MUTEX_INITIALIZER, .path = path, .forks = forks, .header = header};
     } else {
-        error_set(error, "cannot start a log in %s: %s", folder, strerror(errno));
+        error_set(error, "cannot start a log in %s: %s%s", folder, strerror(errno),
+                  errno == ENOENT ? "; if this process is on another host, put `lanewise run` after mpirun or srun"
+                                  : "");
         free(path);
     }
     errno = program_errno;
     return log;
+}
+
+LogWriter *log_open(const char *folder, Engine engine, Error *error)
+{
+    return open_log(folder, engine, false, error);
+}
+
+LogWriter *log_open_companion(const char *folder, Engine engine, Error *error)
+{
+    return open_log(folder, engine, true, error);
 }
 
 void log_close(LogWriter *log)
@@ -291,11 +305,14 @@ void log_event(LogWriter *log, const LogEvent *event)
     log_fixed(log, RECORD_EVENT, event, sizeof *event);
 }
 
+void log_mpi_call(LogWriter *log, const LogMpiCall *call)
+{
+    log_fixed(log, RECORD_MPI_CALL, call, sizeof *call);
+}
+
 void log_clock(LogWriter *log, uint64_t now_ns)
 {
-    struct timespec wall;
-    clock_gettime(CLOCK_REALTIME, &wall);
-    const LogClock clock = {now_ns, (uint64_t)wall.tv_sec * 1000000000u + (uint64_t)wall.tv_nsec};
+    const LogClock clock = {now_ns, clock_wall_ns()};
     log_fixed(log, RECORD_CLOCK, &clock, sizeof clock);
 }
 

@@ -14,7 +14,9 @@ typedef enum Engine { ENGINE_CPU, ENGINE_GPU } Engine;
 typedef struct LogProcess {
     Engine engine;
     uint32_t pid, parent;
-    uint32_t rank, ranks; /* among the processes of its mpirun or srun */
+    uint32_t rank, ranks;  /* among the processes of its mpirun or srun */
+    uint64_t image;        /* the same in all logs of one process, until it execs */
+    uint64_t is_companion; /* it holds MPI's calls, and is read after all the engines' logs */
     char host[72], job[64], program[64];
 } LogProcess;
 
@@ -92,6 +94,8 @@ typedef struct LogWriter LogWriter;
 /* Starts a new log in a folder. A writer is thread-safe and keeps errno; a forked child opens its own.
  * After a failed write it drops further records, and log_read reports the cause. */
 LogWriter *log_open(const char *folder, Engine engine, Error *error);
+/* The same, for a second log of the process. */
+LogWriter *log_open_companion(const char *folder, Engine engine, Error *error);
 void log_close(LogWriter *log);
 void log_device(LogWriter *log, const LogDevice *device);
 uint32_t log_module(LogWriter *log, const char *ptx);
@@ -110,6 +114,7 @@ typedef struct LogName LogName;
 typedef struct LogSite LogSite;
 typedef struct LogEvent LogEvent;
 typedef struct LogClock LogClock;
+typedef struct LogMpiCall LogMpiCall;
 
 /* Any hook may be NULL. Records are valid during the call. A hook that fails ends the reading. */
 typedef struct LogVisitor {
@@ -126,6 +131,7 @@ typedef struct LogVisitor {
     bool (*site)(void *self, const LogSite *site, Error *error);
     bool (*event)(void *self, const LogEvent *event, Error *error);
     bool (*clock)(void *self, const LogClock *clock, Error *error);
+    bool (*mpi_call)(void *self, const LogMpiCall *call, Error *error);
 } LogVisitor;
 
 /* Reads every log of a folder, oldest first, each up to its last whole record. A log that its writer could

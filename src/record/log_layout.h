@@ -35,6 +35,7 @@ typedef enum RecordKind {
     RECORD_SITE,
     RECORD_EVENT,
     RECORD_CLOCK,
+    RECORD_MPI_CALL,
 } RecordKind;
 
 typedef struct RecordHeader {

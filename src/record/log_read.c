@@ -151,6 +151,15 @@ static Outcome visit_clock(Reader *reader)
     return clock ? VISIT(reader, clock, clock) : OUTCOME_DAMAGED;
 }
 
+static Outcome visit_mpi_call(Reader *reader)
+{
+    const LogMpiCall *call = fixed_part(reader, sizeof *call);
+    if (!call || call->role > MPI_ROLE_MEETING || !defined_or_unknown(call->name, reader->names) ||
+        !defined_or_unknown(call->site, reader->sites))
+        return OUTCOME_DAMAGED;
+    return VISIT(reader, mpi_call, call);
+}
+
 static Outcome read_record(Reader *reader)
 {
     RecordHeader header;
@@ -176,6 +185,7 @@ static Outcome read_record(Reader *reader)
     case RECORD_SITE: return visit_site(reader);
     case RECORD_EVENT: return visit_event(reader);
     case RECORD_CLOCK: return visit_clock(reader);
+    case RECORD_MPI_CALL: return visit_mpi_call(reader);
     default: return OUTCOME_DAMAGED;
     }
 }
@@ -196,6 +206,11 @@ static Outcome report_unfinished(Reader *reader, const LogHeader *header)
     return outcome;
 }
 
+static bool wants_records(const LogVisitor *visitor)
+{
+    return memcmp(visitor, &(LogVisitor){.self = visitor->self, .process = visitor->process}, sizeof *visitor) != 0;
+}
+
 static Outcome read_records(Reader *reader)
 {
     LogHeader header;
@@ -205,6 +220,8 @@ static Outcome read_records(Reader *reader)
     process->host[sizeof process->host - 1] = process->job[sizeof process->job - 1] = '\0';
     process->program[sizeof process->program - 1] = '\0';
     Outcome outcome = VISIT(reader, process, &header.process);
+    if (!wants_records(reader->visitor))
+        return outcome;
     if (outcome == OUTCOME_READ && (header.magic != LOG_MAGIC || header.end < sizeof header))
         outcome = OUTCOME_DAMAGED;
     reader->bytes_left = header.end - sizeof header;
