@@ -86,7 +86,7 @@ static void replace_polls(const char *name, const LogMpiCall *first)
 
 void recording_add(const char *name, MpiRole role, LogClock start)
 {
-    const LogClock end = read_clocks();
+    LogClock end = read_clocks();
     if (!state.log || (role == MPI_ROLE_POLL && extend_polls(name, start, end)))
         return;
     LogMpiCall call = {.name = log_name(state.log, name),
@@ -94,6 +94,8 @@ void recording_add(const char *name, MpiRole role, LogClock start)
                        .site = site_of_caller(&state.sites, state.log),
                        .role = role,
                        .start = start};
+    if (state.modelled_now_ns) /* or finding the site would pass for the program's own code */
+        end.own_ns = state.modelled_now_ns();
     end_at(&call, end);
     pthread_mutex_lock(&state.lock);
     replace_polls(role == MPI_ROLE_POLL ? name : NULL, &call);

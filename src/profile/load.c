@@ -17,6 +17,7 @@ static void read_run(Loader *self)
     for (Row row = reader_query(&self->reader, "SELECT text FROM argument ORDER BY position"); row_next(&row);)
         VEC_PUSH(command.arguments, loader_text(self, row_text(&row)));
     VEC_PUSH(self->profile->commands, command);
+    self->file.rank = (RankFile){self->reader.path, NULL, command.rank, LOG_UNKNOWN};
 }
 
 static void read_processes(Loader *self)
@@ -35,6 +36,10 @@ static void read_processes(Loader *self)
         process->host = loader_text(self, row_optional_text(&row));
         process->job = loader_text(self, row_optional_text(&row));
         process->program = loader_text(self, row_optional_text(&row));
+        if (process->rank == self->file.rank.rank) {
+            self->file.rank.job = process->job;
+            self->file.rank.ranks = process->ranks;
+        }
         profile->engines |= 1u << process->engine;
         if (self->wants_history) {
             VEC_PUSH(profile->history.processes, process);
@@ -193,6 +198,8 @@ static bool read_file(Loader *self, const char *path, Error *error)
     for (size_t i = 0; opened && i < COUNT_OF(steps) && !self->reader.failed; i++)
         steps[i](self);
     reader_close(&self->reader);
+    if (opened && self->file.rank.rank != LOG_UNKNOWN)
+        VEC_PUSH(self->rank_files, self->file.rank);
     Map *const maps[] = {&self->file.processes,    &self->file.devices,       &self->file.sources,
                          &self->file.source_paths, &self->file.modules,       &self->file.kernels,
                          &self->file.sets,         &self->file.shapes,        &self->file.sites,
@@ -230,8 +237,11 @@ static Profile *load(const char *const *paths, size_t path_count, bool wants_his
             finish_entry(&profile->entries.items[i], &self.unfinished.items[i], &profile->arena);
         count_set_free(&self.unfinished.items[i].counts);
     }
-    if (ok)
+    if (ok) {
+        note_on_ranks(&self);
         history_align(&profile->history, self.clocks.items, &self.mpi_calls);
+    }
+    VEC_FREE(self.rank_files);
     VEC_FREE(self.mpi_calls);
     VEC_FREE(self.clocks);
     VEC_FREE(self.unfinished);

@@ -18,6 +18,12 @@ typedef struct ProcessDevice {
     uint32_t ordinal;
 } ProcessDevice;
 
+/* A file that one rank wrote. What none of its processes says is NULL or LOG_UNKNOWN. */
+typedef struct RankFile {
+    const char *path, *job;
+    uint32_t rank, ranks;
+} RankFile;
+
 typedef struct Loader {
     Profile *profile;
     bool wants_history;
@@ -25,11 +31,13 @@ typedef struct Loader {
     VEC(LaunchSum) unfinished; /* by entry */
     VEC(LogClock) clocks;      /* by process; zeroed for one that has none */
     MpiCalls mpi_calls;
+    VEC(RankFile) rank_files;
     Reader reader;
     struct { /* of the file being read: from its ids, and from paths, to addresses */
         Map processes, devices, sources, source_paths, modules, kernels, sets, shapes, sites, activities;
         Map use_positions, launch_activities;
         VEC(SetUse) uses;
+        RankFile rank;
     } file;
 } Loader;
 
@@ -62,3 +70,6 @@ void load_counts(Loader *self);
 /* In load_history.c. */
 void load_events(Loader *self);
 const Activity *loader_add_activity(Loader *self, Activity activity);
+
+/* In load_ranks.c, after the last file. */
+void note_on_ranks(Loader *self);

@@ -103,7 +103,7 @@ static uint64_t end_of_wait(const Bend *bend, Arrival *meeting, Arrival latest)
     if (call->role != MPI_ROLE_LOCAL && latest.wall_ns > call->wall_start_ns)
         return MAX_OF(bend->start_ns, latest.ns) + (call->wall_end_ns - latest.wall_ns);
     const uint64_t wall_ns = call->wall_end_ns - call->wall_start_ns;
-    return bend->start_ns + MAX_OF(bend->old_end_ns - bend->old_start_ns, MIN_OF(wall_ns, UNSEEN_NS));
+    return bend->start_ns + MIN_OF(wall_ns, MAX_OF(bend->old_end_ns - bend->old_start_ns, UNSEEN_NS));
 }
 
 static void take_step(const Step *step, Arrival *meetings, Arrival *latest)

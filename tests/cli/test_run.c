@@ -4,9 +4,6 @@
 #include "base/alloc.h"
 #include "cli/expect.h"
 
-/* Starts a run in the background, and waits until its endless kernel is under way. */
-#define ONCE_STARTED(command) "rm -f started; " command " & while [ ! -e started ] && kill -0 $!; do sleep 0.02; done; "
-
 static void the_program_owns_its_streams(void **state)
 {
     (void)state;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "support/check.h"
+#include "support/mpi.h"
 #include "support/run.h"
 
 #define RUN LANEWISE " run --engine cpu --quiet -o example.lw "
@@ -81,11 +82,6 @@ static void julia_writes_a_png(void **state)
     profile("julia", 3);
     assert_memory_equal(read_text(scratch_path("julia.png")), "\x89PNG", 4);
 }
-
-/* Open MPI's settings for a container: any user, more ranks than cores, and shared memory only. */
-#define MPI_SETTINGS                                                                                 \
-    "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1 " \
-    "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader "
 
 static void diffusion_across_ranks(void **state)
 {

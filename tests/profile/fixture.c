@@ -1,5 +1,6 @@
 #include "profile/fixture.h"
 
+#include <sqlite3.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -111,4 +112,29 @@ const char *fixture_save(Fixture *fixture, const char *name)
         fail_msg("%s", error.message);
     profile_draft_free(&draft);
     return path;
+}
+
+void fixture_edit(const char *path, const char *format, ...)
+{
+    Text sql = {0};
+    text_add(&sql, "PRAGMA synchronous = OFF;");
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&sql, format, arguments);
+    va_end(arguments);
+    sqlite3 *db;
+    assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
+    if (sqlite3_exec(db, sql.bytes, NULL, NULL, NULL) != SQLITE_OK)
+        fail_msg("%s: %s", sql.bytes, sqlite3_errmsg(db));
+    sqlite3_close(db);
+    text_free(&sql);
+}
+
+Profile *fixture_load(const char *const *paths, size_t count)
+{
+    Error error;
+    Profile *profile = profile_load_history(paths, count, &error);
+    if (!profile)
+        fail_msg("%s", error.message);
+    return profile;
 }

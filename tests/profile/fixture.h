@@ -2,7 +2,8 @@
 #pragma once
 
 #include "profile/draft.h"
-#include "record/log.h"
+#include "profile/load.h"
+#include "record/events.h"
 
 /* A process whose one kernel copies a float. Line 2 of its source loads it, and line 3 stores it. */
 typedef struct Fixture {
@@ -27,5 +28,9 @@ LogLaunch fixture_launch(const Fixture *fixture, uint32_t stride);
 void fixture_log(const Fixture *fixture, uint32_t stride);
 /* Ends the log, and writes the profile into the scratch folder. Returns its path. */
 const char *fixture_save(Fixture *fixture, const char *name);
+/* Runs SQL on a profile. */
+void fixture_edit(const char *path, const char *format, ...) PRINTF_LIKE(2, 3);
+/* With its history. */
+Profile *fixture_load(const char *const *paths, size_t count);
 
 extern const ProfileRun fixture_run;

@@ -1,6 +1,5 @@
 #include <math.h>
 #include <signal.h>
-#include <sqlite3.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,24 +12,15 @@
 #include "support/check.h"
 #include "support/run.h"
 
-static Profile *load_all(const char *const *paths, size_t count)
-{
-    Error error;
-    Profile *profile = profile_load(paths, count, &error);
-    if (!profile)
-        fail_msg("%s", error.message);
-    return profile;
-}
-
 static Profile *load(const char *path)
 {
-    return load_all(&path, 1);
+    return fixture_load(&path, 1);
 }
 
 static void assert_refused(const char *path, const char *cause)
 {
     Error error;
-    assert_null(profile_load(&path, 1, &error));
+    assert_null(profile_load_history(&path, 1, &error));
     assert_contains(error.message, path);
     assert_contains(error.message, cause);
     assert_null(strchr(error.message, '\n'));
@@ -47,11 +37,7 @@ static const char *plain_profile(const char *name)
 static const char *edited_profile(const char *sql)
 {
     const char *path = plain_profile("edited.lw");
-    sqlite3 *db;
-    assert_int_equal(sqlite3_open(path, &db), SQLITE_OK);
-    if (sqlite3_exec(db, sql, NULL, NULL, NULL) != SQLITE_OK)
-        fail_msg("%s: %s", sql, sqlite3_errmsg(db));
-    sqlite3_close(db);
+    fixture_edit(path, "%s", sql);
     return path;
 }
 
@@ -123,7 +109,7 @@ static void processes_and_files_merge(void **state)
 
     const char *paths[] = {fixture_save(&third, "three.lw"), plain_profile("one.lw"),
                            fixture_save(&measured, "gpu.lw")};
-    Profile *profile = load_all(paths, COUNT_OF(paths));
+    Profile *profile = fixture_load(paths, COUNT_OF(paths));
     assert_int_equal(profile->processes, 5);
     assert_int_equal(profile->kernels.count, 2);
     assert_int_equal(profile->entries.count, 3);
@@ -295,7 +281,7 @@ static void cut_or_changed_bytes_never_crash_a_report(void **state)
         *byte = (char)(old ^ 1 << rand_r(&seed) % 8);
         assert_true(file_replace(path, whole.bytes, whole.length, &error));
         *byte = old;
-        Profile *profile = profile_load(&path, 1, &error);
+        Profile *profile = profile_load_history(&path, 1, &error);
         for (ReportFormat format = REPORT_TEXT; profile && format <= REPORT_CSV; format++)
             assert_true(report_print(profile, &(ReportOptions){.format = format, .source = true}, sink, &error));
         ++*(profile ? &loaded : &refused);
