@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "base/label.h"
 #include "report/terminal.h"
 
 typedef enum Style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_WARNING, STYLE_ERROR, STYLE_GOOD } Style;
@@ -31,18 +32,3 @@ void page_bar(Page *page, Style style, double share, size_t columns);
 
 /* The columns that a string takes once it is safe. */
 size_t page_columns(const char *string);
-
-/* A short string that is passed by value. */
-typedef struct Label {
-    char text[80];
-} Label;
-
-Label label_printf(const char *format, ...) PRINTF_LIKE(1, 2);
-/* With three digits: "3.41 us", "27.5 M". Both give "-" for NaN. */
-Label label_time(double ns);
-Label label_count(double count);
-Label label_bytes(double bytes);
-/* Of a share: "42%", "<1%", or "-" for NaN. */
-Label label_percent(double share);
-/* "1 launch", "2 launches" */
-Label label_plural(uint64_t count, const char *one, const char *many);
