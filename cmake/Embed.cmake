@@ -16,3 +16,12 @@ function(lw_embed target name)
     set_source_files_properties(${output} PROPERTIES OBJECT_DEPENDS "${ARGN}")
     target_sources(${target} PRIVATE ${output})
 endfunction()
+
+# lw_embed_kernels(TARGET NAME SOURCE header...): the same for a CUDA file's PTX. It is for the oldest architecture, and
+# the driver compiles it for whatever GPU it has.
+function(lw_embed_kernels target name source)
+    set(ptx ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
+    add_custom_command(OUTPUT ${ptx} COMMAND ${LW_NVCC} -ptx -arch=compute_75 ${source} -o ${ptx}
+        DEPENDS ${source} ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMENT "nvcc ${name}" VERBATIM)
+    lw_embed(${target} ${name} ${ptx})
+endfunction()

@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(lanewise ${sources})
 target_link_libraries(lanewise PRIVATE lw_cuda_headers lw_device lw_output lw_profile lw_ptx lw_report lw_symbol
                                        lw_toolchain)
-foreach(part check diff html learn measure predict timeline)
+foreach(part check diff html learn measure predict timeline train)
     if(TARGET lw_${part})
         target_link_libraries(lanewise PRIVATE lw_${part})
     endif()

@@ -1,17 +1,12 @@
 /* lanewise device */
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/present.h"
 #include "cli/probe.h"
-#include "device/calibration.h"
-#include "device/files.h"
 #include "device/table.h"
-#include "measure/measure.h"
 #include "report/json_out.h"
 
 typedef struct Figure {
@@ -203,33 +198,13 @@ static bool show_present(bool as_json, Error *error)
     return true;
 }
 
-static void announce(const char *group)
-{
-    if (isatty(STDERR_FILENO))
-        cli_say("measuring %s", group);
-}
-
 static bool measure_present(const char *name, const char *output, bool as_json, Error *error)
 {
     PresentGpu gpu;
     if (!present_gpu(name, &gpu, error))
         return error_prefix(error, "cannot measure");
-    char *path = output ? alloc_string(output) : device_file_destination(&gpu.row, CALIBRATION_EXTENSION, error);
-    Ceilings measured;
-    Text text = {0};
-    Description description = {
-        .device = &gpu.real, .has_ceilings = true, .ceilings = ceilings_from_data_sheet(&gpu.row)};
-    bool ok = path && measure_ceilings(&gpu.real, gpu.ordinal, announce, &measured, error);
-    if (ok) {
-        calibration_print(&gpu.row, &measured, &text);
-        ok = calibration_parse(text.bytes, text.length, &description.ceilings, error) &&
-             show(&description, as_json, error) && file_replace(path, text.bytes, text.length, error);
-    }
-    if (ok)
-        cli_say("the calibration of the %s is saved in %s", gpu.row.name, path);
-    text_free(&text);
-    free(path);
-    return ok;
+    Description description = {.device = &gpu.real, .has_ceilings = true};
+    return present_calibrate(&gpu, output, &description.ceilings, error) && show(&description, as_json, error);
 }
 
 int command_device(int argc, char **argv)

@@ -1,8 +1,14 @@
 #include "cli/present.h"
 
+#include <unistd.h>
+
+#include "base/file.h"
 #include "cli/options.h"
 #include "cli/probe.h"
+#include "device/calibration.h"
+#include "device/files.h"
 #include "device/table.h"
+#include "measure/measure.h"
 
 static bool is_like(const Device *real, const Device *row)
 {
@@ -31,4 +37,29 @@ bool present_gpu(const char *name, PresentGpu *gpu, Error *error)
         cli_say("the table lacked the %s, so it is now a row of %s", gpu->row.name, path);
     free(path);
     return path != NULL;
+}
+
+static void announce(const char *group)
+{
+    if (isatty(STDERR_FILENO))
+        cli_say("measuring %s", group);
+}
+
+bool present_calibrate(const PresentGpu *gpu, const char *output, Ceilings *ceilings, Error *error)
+{
+    char *path = output ? alloc_string(output) : device_file_destination(&gpu->row, CALIBRATION_EXTENSION, error);
+    Ceilings measured;
+    Text text = {0};
+    *ceilings = ceilings_from_data_sheet(&gpu->row);
+    bool ok = path && measure_ceilings(&gpu->real, gpu->ordinal, announce, &measured, error);
+    if (ok) {
+        calibration_print(&gpu->row, &measured, &text);
+        ok = calibration_parse(text.bytes, text.length, ceilings, error) &&
+             file_replace(path, text.bytes, text.length, error);
+    }
+    if (ok)
+        cli_say("the calibration of the %s is saved in %s", gpu->row.name, path);
+    text_free(&text);
+    free(path);
+    return ok;
 }

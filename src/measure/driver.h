@@ -7,7 +7,6 @@
 
 /* cuda.h turns some of these names into those of their newest versions, here and wherever they are used. */
 #define MEASURE_FUNCTIONS(F)       \
-    F(cuCtxGetDevice)              \
     F(cuCtxSetCurrent)             \
     F(cuCtxSynchronize)            \
     F(cuDeviceGet)                 \
@@ -16,9 +15,9 @@
     F(cuDevicePrimaryCtxRetain)    \
     F(cuDriverGetVersion)          \
     F(cuEventCreate)               \
+    F(cuEventDestroy)              \
     F(cuEventRecord)               \
     F(cuEventSynchronize)          \
-    F(cuFuncGetAttribute)          \
     F(cuGetErrorName)              \
     F(cuGraphDestroy)              \
     F(cuGraphExecDestroy)          \
@@ -30,6 +29,7 @@
     F(cuMemAllocHost)              \
     F(cuMemFree)                   \
     F(cuMemFreeHost)               \
+    F(cuMemcpyDtoD)                \
     F(cuMemcpyDtoHAsync)           \
     F(cuMemcpyHtoDAsync)           \
     F(cuModuleGetFunction)         \

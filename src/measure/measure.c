@@ -7,11 +7,16 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/warp.h"
+#include "device/files.h"
 #include "measure/rig.h"
 #include "measure/sensor.h"
 #include "measure/shapes.h"
 
 enum { SECTOR_WORDS = 8, QUEUED = 200 /* launches or copies, which is fewer than a stream holds */, REPEATS = 5 };
+
+static const uint64_t COOLING_NS = 200000000;
+
+extern const EmbeddedFile microbenchmarks[];
 
 /* As many blocks as are resident at once. */
 static Trial on_all(const Rig *rig, const char *kernel, size_t count)
@@ -219,16 +224,15 @@ static void measure_copies(Rig *rig, Ceilings *ceilings)
 
 static void measure_idle_power(Rig *rig, Ceilings *ceilings)
 {
-    Sensor sensor;
-    Error ignored;
-    if (rig->failed || !sensor_open(&sensor, rig->handle, &ignored))
-        return;
+    Sensor *sensor = sensor_open(rig->handle, &(Error){0});
+    const uint64_t begin_ns = clock_now_ns();
     /* A launch now and then keeps a card that would doze off at its working clocks. */
-    for (int i = 0; i < 30; i++) {
+    while (sensor && !rig->failed && !(ceilings->idle_w > 0)) {
         rig_launch_ns(rig, &(Trial){"empty", 1, 1, 0}, 1);
         usleep(10000);
+        ceilings->idle_w = fmax(0, sensor_watts_since(sensor, begin_ns + COOLING_NS));
     }
-    ceilings->idle_w = sensor_watts(&sensor);
+    sensor_close(sensor);
 }
 
 bool measure_ceilings(const Device *device, int ordinal, void (*announce)(const char *group), Ceilings *ceilings,
@@ -243,12 +247,12 @@ bool measure_ceilings(const Device *device, int ordinal, void (*announce)(const 
         {"latencies", measure_latencies}, {"atomics and barriers", measure_synchronization},
         {"launches", measure_launches},   {"copies", measure_copies},
     };
-    if (device->sm < 75)
-        return error_set(error, "the microbenchmarks need compute capability 7.5 or newer, and the %s has %u.%u",
-                         device->name, device->sm / 10, device->sm % 10);
     *ceilings = (Ceilings){0};
+    size_t data_bytes = 1 << 20; /* a power of two, and several times the L2 cache */
+    while (data_bytes < 16 * device->l2_bytes && data_bytes < device->memory_bytes / 8)
+        data_bytes *= 2;
     Rig rig;
-    rig_open(&rig, device, ordinal);
+    rig_open(&rig, device, ordinal, microbenchmarks->begin, data_bytes);
     for (size_t i = 0; i < COUNT_OF(groups) && !rig.failed; i++) {
         announce(groups[i].name);
         groups[i].measure(&rig, ceilings);

@@ -4,33 +4,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/files.h"
+#include "base/text.h"
 
-enum { SINK_BYTES = 256, REPEATS = 3, MOST_ROUNDS = 1 << 24 };
+enum { OLDEST_SM = 75 /* that nvcc compiles for */, SINK_BYTES = 256, REPEATS = 3, MOST_ROUNDS = 1 << 24 };
 
 /* Long enough to hide the grain of the timer, and in clocks so that it suits a GPU of any speed. */
 static const double TRIAL_CLOCKS_PER_SM = 1e4;
 
-extern const EmbeddedFile microbenchmarks[];
-
-/* The kernels use nothing newer than PTX 7.0, so drivers older than our toolkit can take them. */
-static char *portable_ptx(void)
+/* The kernels need nothing newer than PTX 7.0 but for a hint, so drivers older than our toolkit can take them. */
+static char *portable_ptx(const char *ptx)
 {
-    const char *after_version = strchr(strstr(microbenchmarks->begin, "\n.version") + 1, '\n');
-    return string_printf(".version 7.0%s", after_version);
+    Text text = {0};
+    for (const char *line = ptx; *line;) {
+        const size_t length = strcspn(line, "\n");
+        if (string_starts_with(line, ".version"))
+            text_add(&text, ".version 7.0");
+        else if (!string_starts_with(line + strspn(line, " \t"), ".pragma \"used_bytes_mask"))
+            text_append(&text, line, length);
+        text_add(&text, "\n");
+        line += length + (line[length] != 0);
+    }
+    return text.bytes;
 }
 
-void rig_open(Rig *rig, const Device *device, int ordinal)
+void rig_open(Rig *rig, const Device *device, int ordinal, const char *kernels, size_t data_bytes)
 {
-    *rig = (Rig){.device = device, .data_bytes = 1 << 20};
-    while (rig->data_bytes < 16 * device->l2_bytes && rig->data_bytes < device->memory_bytes / 8)
-        rig->data_bytes *= 2;
+    *rig = (Rig){.device = device, .data_bytes = data_bytes};
+    if (device && device->sm < OLDEST_SM) {
+        rig->failed = !error_set(&rig->error, "this needs compute capability 7.5 or newer, and the %s has %u.%u",
+                                 device->name, device->sm / 10, device->sm % 10);
+        return;
+    }
     rig->failed = !cuda_load(&rig->error);
     RIG_CALL(rig, cuInit, 0);
     RIG_CALL(rig, cuDeviceGet, &rig->handle, ordinal);
     RIG_CALL(rig, cuDevicePrimaryCtxRetain, &rig->context, rig->handle);
     RIG_CALL(rig, cuCtxSetCurrent, rig->context);
-    char *ptx = portable_ptx();
+    char *ptx = portable_ptx(kernels);
     RIG_CALL(rig, cuModuleLoadData, &rig->module, ptx);
     free(ptx);
     RIG_CALL(rig, cuStreamCreate, &rig->stream, CU_STREAM_NON_BLOCKING);

@@ -1,4 +1,4 @@
-/* A GPU with the microbenchmarks loaded, and ways to time them.
+/* A GPU with some kernels loaded, and ways to time them.
  * The first failure is kept, and after it every call does nothing and gives a time of 1. */
 #pragma once
 
@@ -13,7 +13,7 @@ typedef struct Rig {
     CUstream stream;
     CUevent start, end;
     CUdeviceptr data, sink;
-    size_t data_bytes; /* a power of two, and several times the L2 cache */
+    size_t data_bytes;
     bool failed;
     Error error;
 } Rig;
@@ -26,7 +26,8 @@ typedef struct Trial {
 
 #define RIG_CALL(rig, name, ...) (void)((rig)->failed = (rig)->failed || !CUDA_OK(&(rig)->error, name, __VA_ARGS__))
 
-void rig_open(Rig *rig, const Device *device, int ordinal);
+/* `kernels` is PTX. Only rig_round_ns needs the device. Close the rig even after a failure. */
+void rig_open(Rig *rig, const Device *device, int ordinal, const char *kernels, size_t data_bytes);
 void rig_close(Rig *rig);
 
 CUfunction rig_function(Rig *rig, const char *kernel);

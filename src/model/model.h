@@ -28,6 +28,9 @@ typedef enum Unit {
         UNIT_COUNT
 } Unit;
 
+/* Raise it when estimates change: a learned correction holds only for the revision that it was trained on. */
+enum { MODEL_REVISION = 1 };
+
 typedef enum Bound { BOUND_COMPUTE, BOUND_MEMORY, BOUND_LATENCY } Bound;
 
 /* time_ns = launch_ns + body_ns + tail_ns. The units and the latency overlap, so the body is a little more than the

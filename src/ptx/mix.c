@@ -30,7 +30,7 @@ static PtxClass class_of_arithmetic(const PtxInsn *insn)
                                                  : PTX_CLASS_FP16;
 }
 
-static PtxClass class_of(const PtxInsn *insn)
+PtxClass ptx_class_of(const PtxInsn *insn)
 {
     switch (insn->op) {
     case PTX_OP_MOV:
@@ -66,7 +66,7 @@ PtxMix ptx_mix(const PtxModule *module, const PtxReach *reach)
     for (uint32_t f = 0; f < module->function_count; f++) {
         const PtxFunction *function = module->functions[f];
         for (uint32_t i = 0; reach->functions[f] && i < function->insn_count; i++, mix.total++)
-            mix.counts[class_of(&function->insns[i])]++;
+            mix.counts[ptx_class_of(&function->insns[i])]++;
     }
     return mix;
 }

@@ -34,6 +34,7 @@ typedef struct PtxMix {
     uint32_t total, counts[PTX_CLASS_COUNT];
 } PtxMix;
 
+PtxClass ptx_class_of(const PtxInsn *insn);
 const char *ptx_class_name(PtxClass kind);
 /* Over the kernel and the functions that it can call. */
 PtxMix ptx_mix(const PtxModule *module, const PtxReach *reach);

@@ -1,0 +1,127 @@
+#include "learn/learned.h"
+
+#include <math.h>
+
+#include "device/files.h"
+#include "learn/trained.h"
+
+/* How much further off than on its own GPU a borrowed model is taken to be. No measurement is behind it. */
+static const double BORROWED_SPREAD = 1.25;
+/* For a row with no rated power. */
+static const double RATED_OVER_IDLE = 3;
+
+extern const EmbeddedFile shipped_models[];
+
+struct Learned {
+    ModelTarget target;
+    Trained own, borrowed; /* the second only for what the first lacks */
+    ModelTarget lender;
+};
+
+static const Guess NO_GUESS = {NAN, NAN, NAN};
+
+static bool knows(const Trained *trained, Subject subject)
+{
+    return trained->learners[subject].terms.count > 0;
+}
+
+static bool load(const Device *device, Trained *trained, Error *error)
+{
+    DeviceFile file;
+    const bool ok = device_file_open(device, MODEL_EXTENSION, shipped_models, &file, error) &&
+                    (!file.bytes || trained_parse(file.bytes, file.length, trained, error) ||
+                     error_prefix(error, "%s", file.origin));
+    device_file_close(&file);
+    return ok;
+}
+
+Learned *learned_open(const ModelTarget *target, Error *error)
+{
+    Learned *self = alloc_zeroed(1, sizeof *self);
+    self->target = *target;
+    Device lender;
+    if (load(&target->device, &self->own, error) &&
+        (knows(&self->own, CORRECTED_POWER) ||
+         (device_find(DEVICE_DEFAULT, &lender, error) && model_target(&lender, &self->lender, error) &&
+          load(&lender, &self->borrowed, error))))
+        return self;
+    learned_close(self);
+    return NULL;
+}
+
+void learned_close(Learned *learned)
+{
+    if (!learned)
+        return;
+    trained_free(&learned->own);
+    trained_free(&learned->borrowed);
+    free(learned);
+}
+
+bool learned_is_own(const Learned *learned)
+{
+    return knows(&learned->own, PORTABLE_TIME);
+}
+
+static Guess guess_around(double value, Accuracy accuracy)
+{
+    return (Guess){value, value * accuracy.low, value * accuracy.high};
+}
+
+static Guess ask(const Trained *trained, Subject subject, const Facts *facts)
+{
+    const Learner *learner = &trained->learners[subject];
+    if (!knows(trained, subject))
+        return NO_GUESS;
+    return guess_around(learner_sum(learner, facts) * learner_factor(learner, facts), learner->accuracy);
+}
+
+static Guess widened(Guess guess)
+{
+    return (Guess){guess.value, guess.low / BORROWED_SPREAD, guess.high * BORROWED_SPREAD};
+}
+
+LearnedTime learned_time(const Learned *learned, const Work *work, const Estimate *estimate)
+{
+    const Facts facts = facts_of(work, &learned->target, estimate, estimate->time_ns);
+    const Trained *trained = learned_is_own(learned) ? &learned->own : &learned->borrowed;
+    const Guess corrected = trained->model_revision == MODEL_REVISION ? ask(trained, CORRECTED_TIME, &facts) : NO_GUESS;
+    return (LearnedTime){ask(&learned->own, PORTABLE_TIME, &facts),
+                         learned_is_own(learned) ? corrected : widened(corrected)};
+}
+
+static double rated_w(const ModelTarget *target)
+{
+    return target->device.tdp_w ? target->device.tdp_w : RATED_OVER_IDLE * target->ceilings.idle_w;
+}
+
+/* As far from idle towards rated power as on the lender. */
+static double carried_over(const Learned *learned, double watts)
+{
+    const double lender_idle = learned->lender.ceilings.idle_w, idle = learned->target.ceilings.idle_w;
+    return idle +
+           (watts - lender_idle) / (rated_w(&learned->lender) - lender_idle) * (rated_w(&learned->target) - idle);
+}
+
+/* A card lowers its clock rather than pass its rated power. */
+static Guess finished(const Learned *learned, Guess guess)
+{
+    if (isnan(guess.value))
+        return guess;
+    if (!knows(&learned->own, CORRECTED_POWER))
+        guess = widened((Guess){carried_over(learned, guess.value), carried_over(learned, guess.low),
+                                carried_over(learned, guess.high)});
+    const double most = learned->target.device.tdp_w ? (double)learned->target.device.tdp_w : INFINITY;
+    return (Guess){fmin(guess.value, most), fmin(guess.low, most), fmin(guess.high, most)};
+}
+
+LearnedPower learned_power(const Learned *learned, const Work *work, const Estimate *estimate, double time_ns)
+{
+    const Facts facts = facts_of(work, &learned->target, estimate, time_ns);
+    const Trained *trained = knows(&learned->own, CORRECTED_POWER) ? &learned->own : &learned->borrowed;
+    const Learner *learner = &trained->learners[CORRECTED_POWER];
+    const Guess analytical =
+        knows(trained, CORRECTED_POWER) ? guess_around(learner_sum(learner, &facts), learner->sum_accuracy) : NO_GUESS;
+    return (LearnedPower){finished(learned, analytical), finished(learned, ask(&learned->own, PORTABLE_POWER, &facts)),
+                          finished(learned, ask(trained, CORRECTED_POWER, &facts))};
+}

@@ -1,0 +1,35 @@
+/* The launches of the training workload. They are the same on every GPU, and no two share a kernel and a shape. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vec.h"
+#include "base/warp.h"
+#include "train/workload/contents.h"
+
+enum { CASE_ARRAY_BYTES = 256 << 20 }; /* the most of each input, and of the output */
+
+enum { WORKLOAD_SIZES = 6 };
+
+/* In a file of readings, the fingerprint follows it. */
+#define WORKLOAD_MARK "# workload "
+
+typedef struct Input {
+    Content content;
+    size_t bytes;
+} Input;
+
+typedef struct Case {
+    const char *kernel;
+    Dim3 grid, block;
+    int32_t n, m;
+    Input inputs[2];
+    Texture texture;
+} Case;
+
+typedef VEC(Case) Cases;
+
+/* So many sizes of each kernel, from small to large. `shrink` divides the largest. The caller frees the list. */
+Cases workload_cases(uint32_t sizes, uint32_t shrink);
+/* Tells readings of these cases from those of others. */
+uint32_t cases_fingerprint(const Cases *cases);

@@ -1,0 +1,79 @@
+#include "train/fit.h"
+
+#include <math.h>
+
+#include "analysis/analysis.h"
+
+enum { FEWEST_KERNELS = 10 };
+
+static const LearnerPlan plans[SUBJECT_COUNT] = {
+    [PORTABLE_TIME] = {GROUP_ONE | GROUP_COUNT, GROUP_SIZE | GROUP_MIX, {.trees = 48, .least_leaf = 2}},
+    [CORRECTED_TIME] = {GROUP_ESTIMATE, GROUP_MIX | GROUP_TERM, {.trees = 48, .least_leaf = 3}},
+    [PORTABLE_POWER] = {GROUP_ONE | GROUP_RATE, GROUP_SIZE | GROUP_MIX | GROUP_RATE, {.trees = 48, .least_leaf = 2}},
+    [CORRECTED_POWER] = {GROUP_ONE | GROUP_LOAD, GROUP_MIX | GROUP_LOAD, {.trees = 48, .least_leaf = 3}},
+};
+
+static uint32_t kernels_in(const Examples *examples)
+{
+    uint32_t count = 0;
+    VEC_EACH (example, *examples)
+        count = MAX_OF(count, example->kernel + 1);
+    return count;
+}
+
+/* `ordinal` is the kernel's place among those of the examples, from 1; 0 until it has one. */
+static void add_example(Examples *examples, uint32_t *ordinal, const Facts *facts, double answer)
+{
+    if (!*ordinal)
+        *ordinal = kernels_in(examples) + 1;
+    VEC_PUSH(*examples, (Example){*facts, answer, *ordinal - 1});
+}
+
+TrainingSet training_set_of(const Profile *profile, const Readings *readings, const ModelTarget *target)
+{
+    TrainingSet set = {0};
+    Analysis *analysis = analysis_open(profile);
+    uint32_t *timed = alloc_zeroed(profile->kernels.count + 1, sizeof *timed);
+    uint32_t *metered = alloc_zeroed(profile->kernels.count + 1, sizeof *metered);
+    const double gap_ns = fmax(0, target->ceilings.launch_ns - target->ceilings.kernel_ns);
+    VEC_EACH (entry, profile->entries) {
+        VEC_EACH (reading, *readings) {
+            const bool matches = reading_is_of(reading, entry->kernel->symbol, entry->grid, entry->block);
+            const EntryModel *model = matches ? analysis_entry(analysis, entry) : NULL;
+            if (!model)
+                continue;
+            const Estimate estimate = model_estimate(&model->work, target);
+            /* Repeats find the caches warm, so they can be shorter than a launch on its own. */
+            const double repeat_ns = fmin(reading->time_ns, fmax(reading->period_ns - gap_ns, reading->time_ns / 2));
+            const Facts facts =
+                facts_of(&model->work, target, &estimate, isnan(reading->period_ns) ? reading->time_ns : repeat_ns);
+            add_example(&set.times, &timed[entry->kernel->index], &facts, reading->time_ns);
+            if (!isnan(reading->power_w))
+                add_example(&set.powers, &metered[entry->kernel->index], &facts, reading->power_w);
+        }
+    }
+    free(timed);
+    free(metered);
+    analysis_close(analysis);
+    return set;
+}
+
+void training_set_free(TrainingSet *set)
+{
+    VEC_FREE(set->times);
+    VEC_FREE(set->powers);
+}
+
+bool fit_model(const TrainingSet *set, Trained *trained, Error *error)
+{
+    *trained = (Trained){.model_revision = MODEL_REVISION};
+    if (kernels_in(&set->times) < FEWEST_KERNELS)
+        return error_set(error, "%u kernels have both counts and a reading of the same shape, and training needs %d",
+                         kernels_in(&set->times), FEWEST_KERNELS);
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++) {
+        const Examples *examples = subject < PORTABLE_POWER ? &set->times : &set->powers;
+        if (kernels_in(examples) >= FEWEST_KERNELS)
+            trained->learners[subject] = learner_train(examples, &plans[subject]);
+    }
+    return true;
+}

@@ -1,0 +1,16 @@
+/* Makes a GPU's model from what launches did, and what they took and drew on it. */
+#pragma once
+
+#include "learn/trained.h"
+#include "profile/profile.h"
+#include "train/readings.h"
+
+typedef struct TrainingSet {
+    Examples times, powers;
+} TrainingSet;
+
+/* An example for each reading of a kernel and shape that the profile has counts for. */
+TrainingSet training_set_of(const Profile *profile, const Readings *readings, const ModelTarget *target);
+void training_set_free(TrainingSet *set);
+/* Fails if there are too few times. With too few power readings, power is left untrained. */
+bool fit_model(const TrainingSet *set, Trained *trained, Error *error);

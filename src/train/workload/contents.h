@@ -1,0 +1,8 @@
+/* What the workload's kernels and their host code agree on. */
+#pragma once
+
+/* What an input array holds. A GPU draws more power the more bits change, so values come in several textures. */
+typedef enum Content { FLOATS, DOUBLES, INTEGERS, KEYS /* random bits, in any texture */ } Content;
+typedef enum Texture { NOISY, SMOOTH, COARSE } Texture;
+
+enum { TABLE_ITEMS = 4096, FIXED_BLOCK = 256, TILE = 16 };
