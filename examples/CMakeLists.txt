@@ -6,7 +6,7 @@ file(MAKE_DIRECTORY ${LW_PROGRAM_DIR}/examples)
 function(lw_example name)
     set(program ${LW_PROGRAM_DIR}/examples/${name})
     add_custom_command(OUTPUT ${program}
-        COMMAND ${LW_NVCC} -O2 -lineinfo -arch=compute_75 ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu ${ARGN} -o ${program}
+        COMMAND ${LW_NVCC} -O2 -g -lineinfo -arch=compute_75 ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu ${ARGN} -o ${program}
         DEPENDS ${name}.cu ladder.h diffusion.h kernels COMMENT "nvcc examples/${name}" VERBATIM)
     add_custom_target(example_${name} DEPENDS ${program})
     add_dependencies(examples example_${name})

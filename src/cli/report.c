@@ -5,6 +5,7 @@
 #include "cli/output.h"
 #include "diff/sweep.h"
 #include "report/sarif_report.h"
+#include "report/trace.h"
 
 enum { SWEEP_KERNELS = 4 }; /* at the end of a text report */
 
@@ -35,6 +36,8 @@ static bool print_report(const void *subject, FILE *out, Error *error)
     options.sweep = swept ? sweep_json(&printing->sweep) : NULL;
     if (options.format == REPORT_SARIF)
         options.print = print_sarif;
+    if (options.format == REPORT_TRACE)
+        options.print = print_trace;
     const bool ok = report_print(printing->profile, &options, out, error);
     json_decref(options.sweep);
     if (ok && swept && options.format == REPORT_TEXT) {
@@ -79,6 +82,7 @@ int command_report(int argc, char **argv)
          .text = &output},
         {.name = "kernel", .argument = "REGEX", .help = "only kernels whose name matches", .text = &pattern},
         {.name = "source", .help = "add each kernel's source, with the cost of each line", .flag = &report.source},
+        {.name = "timeline", .help = "give the timeline's tables in full, with CUDA's calls", .flag = &report.timeline},
         {.name = "sweep", .help = "only compare the profiles side by side", .flag = &sweep_only},
     };
     const Usage usage = {
@@ -94,9 +98,11 @@ int command_report(int argc, char **argv)
         return usage_error(&usage, "name a profile, as in `lanewise report lanewise.lw`");
     if (report.source && report.format != REPORT_TEXT)
         return usage_error(&usage, "--source goes with --format text; JSON always has the counts per line");
+    if (report.timeline && report.format != REPORT_TEXT)
+        return usage_error(&usage, "--timeline goes with --format text; JSON always has the timeline");
     if (sweep_only && (report.format == REPORT_TRACE || report.format == REPORT_SARIF))
         return usage_error(&usage, "--sweep goes with --format text, json, csv or html");
-    if (report.format == REPORT_HTML || report.format == REPORT_TRACE)
+    if (report.format == REPORT_HTML)
         return usage_error(&usage, "this release has no such format yet");
     if (output_is_an_input(output, files))
         return usage_error(&usage, "-o %s would overwrite the profile", output);

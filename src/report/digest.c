@@ -147,7 +147,6 @@ static void add_timeline_findings(Advice *advice, const Timeline *timeline)
 {
     VEC_EACH (found, timeline->findings)
         advice_add(advice, &(Finding){.rule = found->rule,
-                                      .kernel = found->kernel,
                                       .place = found->place,
                                       .evidence = found->evidence,
                                       .fix = found->fix,

@@ -6,6 +6,7 @@
 
 #include "profile/schema.h"
 #include "report/formats.h"
+#include "report/sections.h"
 
 enum { JSON_FORMAT = 1 };
 
@@ -138,6 +139,7 @@ json_t *overview_json(const Digest *digest)
     json_object_set_new(object, "engine", json_out_string(digest->engine));
     json_object_set_new(object, "gpu", json_out_string(digest->gpu));
     json_object_set_new(object, "runs", runs_json(digest->profile));
+    json_object_set_new(object, "timeline", timeline_json(digest));
     json_object_set_new(object, "findings", findings_json(digest));
     json_object_set_new(object, "notes", notes_json(digest));
     if (digest->sweep)

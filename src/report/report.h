@@ -25,6 +25,7 @@ typedef struct ReportOptions {
     const KernelFilter *kernels; /* NULL for all */
     bool source;                 /* add the annotated source to the text */
     struct json_t *sweep;        /* of several runs, for JSON and HTML to include; or NULL */
+    bool timeline;               /* give the timeline's tables in full */
     /* The printer of HTML, a trace or SARIF. The caller names it, since src/html builds on this folder. */
     void (*print)(const Digest *digest, FILE *out);
 } ReportOptions;

@@ -7,4 +7,10 @@
 
 /* Of the run. */
 
+/* What bounds it, and how the GPU was used, in a few lines. */
+void print_verdict(Page *page, const Digest *digest);
+/* Tables of time, copies, NVTX ranges, ranks and calls, with at most so many rows each. */
+void print_timeline(Page *page, const Digest *digest, size_t most_rows);
+json_t *timeline_json(const Digest *digest);
+
 /* Of one kernel in one launch shape. The text is of whole lines that start with page_field. */

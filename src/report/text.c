@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "report/formats.h"
+#include "report/sections.h"
 
 /* What fits on one screen after a run. */
 enum { SUMMARY_KERNELS = 6, SUMMARY_FINDINGS_IN_FULL = 3, SUMMARY_FINDINGS = 8, SUMMARY_NOTES = 8 };
-enum { NAMED_KERNELS = 3, NAME_COLUMNS = 40 };
+enum { NAMED_KERNELS = 3, NAME_COLUMNS = 40, TIMELINE_ROWS = 8 };
 
 static void add_shell_word(Text *text, const char *word)
 {
@@ -138,17 +139,20 @@ void print_text(const Digest *digest, const ReportOptions *options, FILE *out)
     KernelRows rows = kernel_rows(digest);
     print_command(&page, digest->profile);
     print_overview(&page, digest, &rows);
+    print_verdict(&page, digest);
     size_t left_out = is_summary && rows.count > SUMMARY_KERNELS + 1;
     if (rows.count) {
         page_end_line(&page);
         print_kernel_table(&page, &rows, is_summary ? SUMMARY_KERNELS : SIZE_MAX);
         if (!digest->findings.count)
             print_no_findings(&page, digest);
-        left_out += print_findings(&page, digest, is_summary ? SUMMARY_FINDINGS_IN_FULL : SIZE_MAX,
-                                   is_summary ? SUMMARY_FINDINGS : SIZE_MAX);
-        if (options->source)
-            print_annotated_source(&page, digest, &rows);
     }
+    left_out += print_findings(&page, digest, is_summary ? SUMMARY_FINDINGS_IN_FULL : SIZE_MAX,
+                               is_summary ? SUMMARY_FINDINGS : SIZE_MAX);
+    if (!is_summary)
+        print_timeline(&page, digest, options->timeline ? SIZE_MAX : TIMELINE_ROWS);
+    if (rows.count && options->source)
+        print_annotated_source(&page, digest, &rows);
     left_out += print_notes(&page, digest, is_summary ? SUMMARY_NOTES : SIZE_MAX);
     if (is_summary && (rows.count || left_out))
         print_where_to_go_on(&page, options->summary_of, left_out > 0);

@@ -1,6 +1,6 @@
 #include "runtime/engine.h"
 
-enum { MOST_STEPS = 8192 };
+enum { MOST_STEPS = 8192, MOST_CONCURRENT_KERNELS = 128 };
 
 /* How many steps begin at or before a time. */
 static size_t steps_up_to(const Bookings *bookings, uint64_t ns)
@@ -72,6 +72,12 @@ Moment engine_book(GpuEngine *engine, Moment earliest, uint64_t duration_ns, uin
 {
     return (Moment){book(&engine->timeline, earliest.ns, duration_ns, share),
                     book(&engine->bare, earliest.bare_ns, duration_ns, share)};
+}
+
+uint32_t engine_share(uint64_t blocks, uint32_t multiprocessors)
+{
+    const uint32_t share = (uint32_t)(WHOLE_ENGINE * MIN_OF(blocks, multiprocessors) / multiprocessors);
+    return MAX_OF(share, WHOLE_ENGINE / MOST_CONCURRENT_KERNELS);
 }
 
 uint64_t engine_idle_bare_ns(const GpuEngine *engine)

@@ -25,5 +25,8 @@ typedef struct GpuEngine {
 /* Books a share of the engine, up to WHOLE_ENGINE, for the first time from `earliest` on in which it fits beside the
  * other bookings. Returns the start. */
 Moment engine_book(GpuEngine *engine, Moment earliest, uint64_t duration_ns, uint32_t share);
+/* Of the multiprocessors. The model gives each block of a small grid one to itself, so other work gets only the rest.
+ */
+uint32_t engine_share(uint64_t blocks, uint32_t multiprocessors);
 /* When all that is booked has ended, on the bare clock. */
 uint64_t engine_idle_bare_ns(const GpuEngine *engine);

@@ -14,7 +14,6 @@
 enum {
     MAX_BLOCK_DEPTH = 64,
     MAX_GRID_HEIGHT = 65535,
-    MOST_CONCURRENT_KERNELS = 128,
     FEWEST_REGISTERS_SHOWN = 16, /* by Nsight Compute */
 };
 
@@ -283,14 +282,6 @@ static uint64_t modelled_ns(const Launch *launch, const CountSet *counts)
     return (uint64_t)llround(model_launch_ns(function->model, counts, shape, &runtime.target));
 }
 
-/* The model gives each block of a small grid a multiprocessor to itself, so other kernels get only the rest. */
-static uint32_t share_of_gpu(uint64_t blocks)
-{
-    const uint32_t multiprocessors = runtime.device.multiprocessors;
-    const uint32_t share = (uint32_t)(WHOLE_ENGINE * MIN_OF(blocks, multiprocessors) / multiprocessors);
-    return MAX_OF(share, WHOLE_ENGINE / MOST_CONCURRENT_KERNELS);
-}
-
 Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
 {
     Context *context = job->stream->context;
@@ -317,7 +308,8 @@ Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
     const uint64_t duration_ns = modelled_ns(launch, &result.counts);
     runtime_lock();
 
-    const Moment start = engine_book(compute, managed_end_work(job, earliest), duration_ns, share_of_gpu(blocks));
+    const Moment start = engine_book(compute, managed_end_work(job, earliest), duration_ns,
+                                     engine_share(blocks, runtime.device.multiprocessors));
     if (job->origin.recorded)
         record(launch, job, &result, start, duration_ns);
     if (result.output.length)

@@ -95,11 +95,19 @@ bool task_may_signal(const Task *task)
     return task->kind == TASK_HOST_CALL || task->kind == TASK_WATCH || task->kind == TASK_BRANCH;
 }
 
+/* A copy or fill within a GPU is a kernel of CUDA's own. */
+static Moment book_in_device(Gpu *gpu, Moment earliest, uint64_t ns, uint64_t bytes)
+{
+    enum { BYTES_PER_BLOCK = 4096 };
+    return engine_book(&gpu->compute, earliest, ns,
+                       engine_share(bytes / BYTES_PER_BLOCK + 1, runtime.device.multiprocessors));
+}
+
 static Moment book_copy(const Copy *copy, Gpu *gpu, Moment earliest, uint64_t ns)
 {
     switch (copy->direction) {
     case DIRECTION_IN_HOST: return earliest;
-    case DIRECTION_IN_DEVICE: return engine_book(&gpu->compute, earliest, ns, WHOLE_ENGINE);
+    case DIRECTION_IN_DEVICE: return book_in_device(gpu, earliest, ns, extent_volume(copy->extent));
     case DIRECTION_TO_HOST: return engine_book(&gpu->download, earliest, ns, WHOLE_ENGINE);
     default: return engine_book(&gpu->upload, earliest, ns, WHOLE_ENGINE);
     }
@@ -139,7 +147,7 @@ static Moment run_fill(const Fill *fill, const Job *job, Moment earliest)
     if (fill->internal)
         return earliest;
     const uint64_t bytes = extent_volume(fill->extent) * fill->element_bytes, ns = cost_of_fill(bytes);
-    const Moment start = engine_book(&job->stream->context->gpu->compute, earliest, ns, WHOLE_ENGINE);
+    const Moment start = book_in_device(job->stream->context->gpu, earliest, ns, bytes);
     LogEvent event = job_event(job, EVENT_MEMSET, start, ns);
     event.memory = fill->managed ? MEMORY_MANAGED : MEMORY_DEVICE;
     event.bytes = bytes;

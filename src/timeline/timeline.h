@@ -17,6 +17,13 @@ typedef enum RunBound {
 /* "compute", "memory", "kernels", "transfers", "launches" or "host" */
 const char *run_bound_name(RunBound bound);
 
+/* "host to device", "device to host", "within a device", "peer to peer" or "within the host" */
+const char *direction_name(Direction direction);
+/* "pageable", "pinned", "managed" or "device" */
+const char *memory_kind_name(MemoryKind memory);
+/* Whether an NVTX range is on its thread's stack, and so nests, unlike one of nvtxRangeStart. */
+bool range_was_pushed(const Span *range);
+
 /* One GPU, as one process used it. */
 typedef struct DeviceUse {
     uint32_t process; /* in Timeline.processes */
@@ -26,9 +33,7 @@ typedef struct DeviceUse {
 
 /* Copies of one kind. */
 typedef struct CopyUse {
-    const char
-        *direction;     /* "host to device", "device to host", "within a device", "peer to peer", "within the host" */
-    const char *memory; /* "pageable", "pinned", "managed" or "device"; "migrated" for managed memory that moved */
+    const char *direction, *memory; /* in the words above; the second is "migrated" for managed pages that moved */
     uint64_t copies, bytes;
     double time_ns;
 } CopyUse;
@@ -49,40 +54,56 @@ typedef struct RangeUse {
     double kernel_ns, transfer_ns; /* the sum over their work */
 } RangeUse;
 
+/* A range that only queues work ends long before that work does. */
+static inline double range_time_ns(const RangeUse *use)
+{
+    return MAX_OF(use->host_ns, use->kernel_ns + use->transfer_ns);
+}
+
 typedef struct ProcessUse {
     uint32_t pid, rank; /* the rank is LOG_UNKNOWN without MPI */
+    const char *host;   /* or NULL */
     double span_ns, busy_ns, mpi_ns;
-    double work_ns; /* all of its time but that in MPI */
+    double work_ns; /* its time from MPI_Init to MPI_Finalize, less mpi_ns, which leaves those two out */
 } ProcessUse;
+
+/* The processes of one rank. */
+typedef struct RankUse {
+    uint32_t rank;
+    const char *host; /* or NULL */
+    double busy_ns, mpi_ns, work_ns;
+} RankUse;
 
 typedef struct TimelineFinding {
     const char *rule;
-    const ProfileKernel *kernel; /* NULL unless it is about one kernel */
-    Place place;                 /* of the host's call; the source is NULL without debug information */
-    const char *evidence;        /* a sentence without its full stop */
-    const char *fix;             /* whole sentences */
-    double saved_ns, speedup;    /* estimated, of span_ns and not of a kernel's time */
+    Place place;              /* of the host's call; the source is NULL without debug information */
+    const char *evidence;     /* a sentence without its full stop */
+    const char *fix;          /* whole sentences */
+    double saved_ns, speedup; /* estimated, of span_ns and not of a kernel's time */
 } TimelineFinding;
 
 typedef struct Timeline {
-    bool known; /* false if the profile has no events or no work on a GPU; the rest is then empty */
+    bool known; /* false if the profile has no events or no work on a GPU; there is then no verdict */
     RunBound verdict;
     const char *summary; /* the verdict in a sentence, with its full stop */
 
-    /* The span is the time from the first kernel to the last, and that of the GPU's other work before and after. */
+    /* The span is the GPUs' work and the idle time between, less the host's set-up: see docs/timeline.md. */
     double span_ns, bound_ns[RUN_BOUND_COUNT]; /* the parts add up to the span */
     double host_code_ns;                       /* of RUN_HOST: the one part that the cpu engine measures */
-    double outside_ns;                         /* the host's time before the first kernel and after the last */
-    double removed_ns; /* lanewise's own work and CUDA's start-up, which are in no other figure */
+    double host_mpi_ns;                        /* of RUN_HOST too */
+    double modelled_ns; /* first work to last if host code took no time: the same in every run. NaN on a GPU */
+    double outside_ns;  /* the host's set-up */
+    double removed_ns;  /* lanewise's own work and CUDA's start-up, which are in no other figure */
 
     /* Each is NaN where there is nothing to measure. */
-    double utilisation; /* of the span, on the mean GPU */
-    double overlap;     /* the share of transfer time during which a kernel ran on the same GPU */
-    double concurrency; /* the mean number of kernels on a GPU, while it runs any */
+    double utilisation, kernel_utilisation; /* of the span, on the mean GPU: by any work, and by kernels */
+    double overlap;                         /* the share of transfer time during which a kernel ran on the same GPU */
+    double concurrency;                     /* the mean number of kernels on a GPU, while it runs any */
     uint32_t peak_concurrency;
-    double imbalance; /* between ranks: the most work_ns over the mean, less 1 */
+    double imbalance, gpu_imbalance; /* between ranks: the most work_ns, or busy_ns, over the mean, less 1 */
 
     VEC(ProcessUse) processes;
+    VEC(RankUse) ranks; /* in order */
     VEC(DeviceUse) devices;
     VEC(CopyUse) copies; /* these three by time, the longest first */
     VEC(CallUse) calls;

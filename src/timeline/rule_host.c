@@ -1,0 +1,84 @@
+/* gpu-idle and allocation-in-loop: the GPU waits for the host. */
+#include <math.h>
+
+#include "timeline/rule.h"
+
+enum { LEAST_IDLE_NS = 1000000 };
+
+enum { CODE_NS, MPI_NS, LONGEST_NS };
+
+static void examine_idle(const Track *track, Case *found)
+{
+    if (track->idle_ns[CAUSE_CODE] + track->idle_ns[CAUSE_MPI] + track->idle_ns[CAUSE_CALLS] < LEAST_IDLE_NS)
+        return;
+    VEC_EACH (gap, track->gaps) {
+        const double ns = (double)(gap->ns[CAUSE_CODE] + gap->ns[CAUSE_MPI] + gap->ns[CAUSE_CALLS]);
+        if (ns <= 0)
+            continue;
+        case_add(found, gap->after->call, (Tally){1, 0, ns, ns});
+        found->figures[CODE_NS] += (double)gap->ns[CAUSE_CODE];
+        found->figures[MPI_NS] += (double)gap->ns[CAUSE_MPI];
+        found->figures[LONGEST_NS] = fmax(found->figures[LONGEST_NS], ns);
+    }
+}
+
+static void describe_idle(const Case *found, const Timeline *timeline, Text *evidence, Text *fix)
+{
+    const double idle_ns = found->total.time_ns, code_ns = found->figures[CODE_NS], mpi_ns = found->figures[MPI_NS];
+    const double calls_ns = idle_ns - code_ns - mpi_ns;
+    const bool in_code = code_ns >= fmax(mpi_ns, calls_ns), in_mpi = !in_code && mpi_ns >= calls_ns;
+    const Label longest =
+        found->total.count > 1 ? label_printf(" of up to %s", label_ns(found->figures[LONGEST_NS]).text) : (Label){""};
+    text_printf(evidence, "the GPU had nothing to do for %s, %s of the run, in %s%s, while the host was %s",
+                label_ns(idle_ns).text, label_percent(idle_ns / timeline->span_ns).text,
+                label_plural(found->total.count, "gap", "gaps").text, longest.text,
+                in_code  ? "in the program's own code"
+                : in_mpi ? "in MPI"
+                         : "in CUDA calls that queue nothing");
+    text_add(fix,
+             in_code ? "Look at what the host does before this call. Move it to the GPU, or do it while the GPU works: "
+                       "launch first, and synchronise only where the result is needed."
+             : in_mpi ? "Start messages with MPI_Isend and MPI_Irecv, and launch the work that does not need them "
+                        "before waiting. If some ranks wait for others, even out their work."
+                      : "Create streams, events, handles and memory once, before the loop. `lanewise report "
+                        "--timeline` lists the calls by time.");
+}
+
+const TimelineRule gpu_idle_rule = {"gpu-idle", 1, 0.2, true, examine_idle, describe_idle};
+
+enum { FREE_NS };
+
+/* A free goes to the allocation before it, whose line is the one to move. */
+static void examine_allocations(const Track *track, Case *found)
+{
+    Map allocations = {0};
+    VEC_EACH (call, track->calls) {
+        if (!call->churns)
+            continue;
+        const bool frees = call->span->what->kind == EVENT_FREE;
+        uint64_t *allocation = map_entry(&allocations, &call->span->address, sizeof(uint64_t));
+        if (!frees)
+            *allocation = (uintptr_t)call;
+        const double ns = (double)call->idle_ns;
+        case_add(found, (const Call *)(uintptr_t)*allocation, (Tally){!frees, frees ? 0 : call->span->bytes, ns, ns});
+        found->figures[FREE_NS] += frees ? ns : 0;
+    }
+    map_free(&allocations);
+}
+
+static void describe_allocations(const Case *found, const Timeline *timeline, Text *evidence, Text *fix)
+{
+    (void)timeline;
+    const Tally *total = &found->total;
+    text_printf(evidence,
+                "memory was freed and allocated again %s, %s on average, and the GPU was idle for %s of allocating and "
+                "%s of freeing",
+                label_plural(total->count, "time", "times").text,
+                label_bytes((double)total->bytes / (double)total->count).text,
+                label_ns(total->time_ns - found->figures[FREE_NS]).text, label_ns(found->figures[FREE_NS]).text);
+    text_add(fix, "Allocate once, before the loop, and reuse the buffer. Where sizes vary, cudaMallocAsync and "
+                  "cudaFreeAsync take device memory from a pool, and do not wait for the GPU.");
+}
+
+const TimelineRule allocation_in_loop_rule = {"allocation-in-loop", 7, 0.05, false, examine_allocations,
+                                              describe_allocations};

@@ -1,0 +1,117 @@
+/* no-overlap: uploads, kernels and downloads that take turns, though each has an engine of its own. */
+#include <math.h>
+
+#include "timeline/rule.h"
+
+enum { LEAST_BYTES = 64 << 10, MOST_CHUNKS = 16 };
+static const double SET_UP_SHARE = 1.0 / 3;
+static const double PIPELINED_FROM = 0.25; /* of the overlap that is possible */
+
+enum { UPLOAD_NS, KERNEL_NS, DOWNLOAD_NS };
+
+/* A GPU's work from one upload that finds it idle to the next. */
+typedef struct Phase {
+    Intervals busy, of_kind[OP_KIND_COUNT];
+    const Op *largest; /* copy */
+    uint64_t copies, bytes;
+    bool computed;      /* it has got past its uploads */
+    bool disturbed;     /* lanewise waited for the GPU in it */
+    bool could_overlap; /* a copy was pinned, and in a stream of the program's own */
+    bool has_set_up;
+} Phase;
+
+/* The first chunk's upload and the last one's download stay exposed, and each chunk has its own calls to pay for. */
+static double saved_by_chunks(const Ceilings *ceilings, double hidden_ns)
+{
+    double best_ns = 0;
+    for (unsigned chunks = 2; chunks <= MOST_CHUNKS; chunks *= 2)
+        best_ns = fmax(best_ns, hidden_ns * (chunks - 1) / chunks - (chunks - 1) * 3 * ceilings->launch_ns);
+    return best_ns;
+}
+
+static void judge(const Phase *phase, const Track *track, Case *found)
+{
+    const double ns[] = {[UPLOAD_NS] = (double)intervals_length(&phase->of_kind[OP_UPLOAD]),
+                         [KERNEL_NS] = (double)intervals_length(&phase->of_kind[OP_KERNEL]),
+                         [DOWNLOAD_NS] = (double)intervals_length(&phase->of_kind[OP_DOWNLOAD])};
+    const double serial_ns = ns[UPLOAD_NS] + ns[KERNEL_NS] + ns[DOWNLOAD_NS],
+                 busy_ns = (double)intervals_length(&phase->busy);
+    const double longest_ns = fmax(ns[KERNEL_NS], fmax(ns[UPLOAD_NS], ns[DOWNLOAD_NS]));
+    if (!phase->largest || !ns[KERNEL_NS] || (phase->disturbed && phase->could_overlap) ||
+        serial_ns - busy_ns > PIPELINED_FROM * (serial_ns - longest_ns))
+        return;
+    const double saved_ns = saved_by_chunks(&track->ceilings, busy_ns - longest_ns);
+    if (saved_ns <= 0)
+        return;
+    case_add(found, phase->largest->call, (Tally){phase->copies, phase->bytes, busy_ns, saved_ns});
+    for (size_t i = 0; i < COUNT_OF(ns); i++)
+        found->figures[i] += ns[i];
+}
+
+static void phase_free(Phase *phase)
+{
+    VEC_FREE(phase->busy);
+    for (OpKind kind = 0; kind < OP_KIND_COUNT; kind++)
+        VEC_FREE(phase->of_kind[kind]);
+    *phase = (Phase){0};
+}
+
+static void phase_add(Phase *phase, const Op *op)
+{
+    const Activity *what = op->span->what;
+    intervals_add(&phase->busy, op->start_ns, op->end_ns);
+    intervals_add(&phase->of_kind[op->kind], op->start_ns, op->end_ns);
+    phase->computed |= op->kind != OP_UPLOAD;
+    phase->disturbed |= op->call && op->call->disturbed;
+    if (op->kind == OP_KERNEL)
+        return;
+    phase->copies++;
+    phase->bytes += op->span->bytes;
+    phase->could_overlap |= what->memory == MEMORY_PINNED && what->stream != STREAM_DEFAULT;
+    phase->has_set_up |= op->is_set_up;
+    if (!phase->largest || op_ns(op) > op_ns(phase->largest))
+        phase->largest = op;
+}
+
+static bool starts_phase(const Phase *phase, const Op *op)
+{
+    return op->kind == OP_UPLOAD && phase->computed && !intervals_within(&phase->busy, op->start_ns, UINT64_MAX);
+}
+
+static void end_phase(Phase *phase, const Track *track, Case *found, Case *set_up)
+{
+    judge(phase, track, phase->has_set_up ? set_up : found);
+    phase_free(phase);
+}
+
+static void examine(const Track *track, Case *found)
+{
+    Case set_up = {0};
+    Phase *phases = alloc_zeroed(track->gpus.count, sizeof *phases);
+    VEC_EACH (op, track->ops) {
+        const bool is_large_copy = op_is_transfer(op) && !op->is_fault && op->span->bytes > LEAST_BYTES;
+        if (op->kind != OP_KERNEL && !is_large_copy)
+            continue;
+        if (starts_phase(&phases[op->gpu], op))
+            end_phase(&phases[op->gpu], track, found, &set_up);
+        phase_add(&phases[op->gpu], op);
+    }
+    for (size_t i = 0; i < track->gpus.count; i++)
+        end_phase(&phases[i], track, found, &set_up);
+    free(phases);
+    case_admit(found, &set_up, track, SET_UP_SHARE);
+}
+
+static void describe(const Case *found, const Timeline *timeline, Text *evidence, Text *fix)
+{
+    (void)timeline;
+    const double *ns = found->figures;
+    text_printf(evidence,
+                "%s of uploads, %s of kernels and %s of downloads ran one after another, though the GPU can do all "
+                "three at once",
+                label_ns(ns[UPLOAD_NS]).text, label_ns(ns[KERNEL_NS]).text, label_ns(ns[DOWNLOAD_NS]).text);
+    text_add(fix, "Split the data into chunks, and queue each chunk's cudaMemcpyAsync, kernel and copy back in one of "
+                  "several streams. The host memory must be pinned. Wait once, after the last chunk.");
+}
+
+const TimelineRule no_overlap_rule = {"no-overlap", 1, 0.05, false, examine, describe};

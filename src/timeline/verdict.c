@@ -1,0 +1,149 @@
+/* What bounds a run: each moment of its span goes to one cause. */
+#include <math.h>
+
+#include "base/label.h"
+#include "base/text.h"
+#include "timeline/parts.h"
+
+static RunBound bound_of_latency(const EntryModel *model)
+{
+    Stalls *stalls = model_stalls(&model->work, model->target);
+    double memory = 0, arithmetic = 0;
+    for (size_t i = 0; i < model->work.rows.count; i++) {
+        const double *share = stalls[i].share;
+        memory += share[STALL_MEMORY] + share[STALL_SHARED] + share[STALL_ATOMIC];
+        arithmetic += share[STALL_ISSUE] + share[STALL_DEPENDENCY] + share[STALL_PIPE] + share[STALL_BRANCH];
+    }
+    free(stalls);
+    return memory > arithmetic ? RUN_MEMORY : RUN_COMPUTE;
+}
+
+static RunBound bound_of_entry(Analysis *analysis, const ProfileEntry *entry)
+{
+    const EntryModel *model = analysis_entry(analysis, entry);
+    if (!model)
+        return RUN_KERNELS;
+    if (model->estimate.bound == BOUND_LATENCY)
+        return bound_of_latency(model);
+    return model->estimate.bound == BOUND_MEMORY ? RUN_MEMORY : RUN_COMPUTE;
+}
+
+/* `known` has the bound of each entry that was asked about, plus 1. */
+static RunBound bound_of_kernel(const Track *track, Analysis *analysis, const Op *op, Map *known)
+{
+    const Activity *what = op->span->what;
+    if (what->kind != EVENT_LAUNCH)
+        return RUN_KERNELS;
+    uint64_t *bound = map_entry(known, &what->entry, sizeof what->entry);
+    if (!*bound)
+        *bound = bound_of_entry(analysis, &track->profile->entries.items[what->entry]) + 1;
+    return (RunBound)(*bound - 1);
+}
+
+/* Where work overlaps, a kernel comes first, and the earliest of those. */
+static void add_busy_time(double *bound_ns, const Track *track, Analysis *analysis)
+{
+    Intervals kernels = {0}, local = {0};
+    Map known = {0};
+    VEC_EACH (op, track->ops) {
+        if (!op_is_transfer(op))
+            intervals_add(&local, op->start_ns, op->end_ns);
+        if (op->kind != OP_KERNEL)
+            continue;
+        const uint64_t own_ns = intervals_add(&kernels, op->start_ns, op->end_ns);
+        const uint64_t stalled_ns =
+            intervals_within(&track->gpus.items[op->gpu].faults, op->end_ns - own_ns, op->end_ns);
+        const double running_ns = (double)(own_ns - stalled_ns);
+        const double fixed_ns = running_ns * fmin(1, track->ceilings.kernel_ns / fmax(1, (double)op_ns(op)));
+        bound_ns[RUN_TRANSFERS] += (double)stalled_ns;
+        bound_ns[RUN_LAUNCHES] += fixed_ns;
+        bound_ns[bound_of_kernel(track, analysis, op, &known)] += running_ns - fixed_ns;
+    }
+    bound_ns[RUN_MEMORY] += (double)(intervals_length(&local) - intervals_length(&kernels));
+    bound_ns[RUN_TRANSFERS] += (double)(track->busy_ns - intervals_length(&local));
+    map_free(&known);
+    VEC_FREE(kernels);
+    VEC_FREE(local);
+}
+
+/* A process that was killed has not logged its own figure. */
+static double modelled_ns_of(const Track *track)
+{
+    if (track->process->engine != ENGINE_CPU)
+        return track->ops.count ? NAN : 0;
+    for (size_t i = 0; i < track->span_count; i++)
+        if (track->spans[i]->what->kind == EVENT_MODELLED)
+            return (double)track->spans[i]->duration_ns;
+    return (double)(track->span_ns - track->idle_ns[CAUSE_CODE] - track->idle_ns[CAUSE_MPI]);
+}
+
+void verdict_add(Timeline *timeline, const Track *track, Analysis *analysis)
+{
+    const uint64_t *idle_ns = track->idle_ns;
+    add_busy_time(timeline->bound_ns, track, analysis);
+    VEC_EACH (op, track->ops)
+        timeline->bound_ns[op_is_transfer(op) ? RUN_TRANSFERS : RUN_LAUNCHES] += (double)op->lead_ns;
+    timeline->bound_ns[RUN_TRANSFERS] += (double)idle_ns[CAUSE_STAGING];
+    timeline->bound_ns[RUN_HOST] +=
+        (double)(idle_ns[CAUSE_CHURN] + idle_ns[CAUSE_CALLS] + idle_ns[CAUSE_MPI] + idle_ns[CAUSE_CODE]);
+    timeline->host_code_ns += (double)idle_ns[CAUSE_CODE];
+    timeline->host_mpi_ns += (double)idle_ns[CAUSE_MPI];
+    timeline->span_ns += (double)track->span_ns;
+    timeline->outside_ns += (double)track->outside_ns;
+    timeline->removed_ns += (double)intervals_length(&track->cuts);
+    timeline->modelled_ns += modelled_ns_of(track);
+}
+
+static RunBound largest_of(const double *ns, RunBound first, RunBound last)
+{
+    RunBound largest = first;
+    for (RunBound bound = first; bound <= last; bound++)
+        largest = ns[bound] > ns[largest] ? bound : largest;
+    return largest;
+}
+
+static const char *host_cause(const Timeline *timeline)
+{
+    const double calls_ns = timeline->bound_ns[RUN_HOST] - timeline->host_code_ns - timeline->host_mpi_ns;
+    if (timeline->host_code_ns >= fmax(calls_ns, timeline->host_mpi_ns))
+        return "the program's own code";
+    return timeline->host_mpi_ns >= calls_ns ? "MPI" : "allocations and other calls";
+}
+
+static char *summary_of(const Timeline *timeline, double kernels_ns)
+{
+    const Label span = label_time(round(timeline->span_ns));
+    const Label share = label_percent(timeline->bound_ns[timeline->verdict] / timeline->span_ns);
+    switch (timeline->verdict) {
+    case RUN_COMPUTE:
+        return string_printf("Bound by compute: kernels that their arithmetic holds back take %s of %s.", share.text,
+                             span.text);
+    case RUN_MEMORY:
+        return string_printf("Bound by memory: work that the GPU's memory holds back takes %s of %s.", share.text,
+                             span.text);
+    case RUN_KERNELS:
+        return string_printf(
+            "Bound by kernels: they take %s of %s, and too few have counts to tell compute from memory.",
+            label_percent(kernels_ns / timeline->span_ns).text, span.text);
+    case RUN_TRANSFERS:
+        return string_printf("Bound by transfers: those that no kernel hides take %s of %s.", share.text, span.text);
+    case RUN_LAUNCHES:
+        return string_printf("Bound by launches: starting work and waiting for it takes %s of %s.", share.text,
+                             span.text);
+    default:
+        return string_printf("Bound by the host: the GPU is idle for %s of %s, and waits mostly for %s.", share.text,
+                             span.text, host_cause(timeline));
+    }
+}
+
+/* Kernels compete with the other causes as one, so that a mix of compute and memory is not taken for something else. */
+void verdict_finish(Timeline *timeline)
+{
+    const double *ns = timeline->bound_ns, kernels_ns = ns[RUN_COMPUTE] + ns[RUN_MEMORY] + ns[RUN_KERNELS];
+    timeline->verdict = largest_of(ns, RUN_TRANSFERS, RUN_HOST);
+    if (kernels_ns >= ns[timeline->verdict])
+        timeline->verdict = ns[RUN_KERNELS] > kernels_ns / 2 ? RUN_KERNELS : largest_of(ns, RUN_COMPUTE, RUN_MEMORY);
+    char *summary = summary_of(timeline, kernels_ns);
+    timeline->summary = arena_string(&timeline->arena, summary, strlen(summary));
+    free(summary);
+}
