@@ -95,7 +95,7 @@ static bool read_row(Reader *reader, Arena *arena, SheetRow *row)
     } while (*reader->at == reader->separator && reader->at++);
     take_line_end(reader);
     row->cells = arena_copy(arena, cells.items, cells.count, sizeof *cells.items);
-    if (*row->cells[0] == '#')
+    if (*row->cells[0] == '#' || string_starts_with(row->cells[0], "```"))
         row->count = 0;
     VEC_FREE(cells);
     text_free(&cell);
@@ -155,14 +155,14 @@ void sheet_free(Sheet *sheet)
     arena_free(&sheet->arena);
 }
 
-/* The next letter or digit in lower case, or 0 at the end. */
+/* The next letter or digit in lower case, or 0 at the end. All beyond ASCII counts as letters. */
 static char next_letter(const char **at)
 {
     while (**at) {
         const char letter = *(*at)++;
         if (letter >= 'A' && letter <= 'Z')
             return (char)(letter - 'A' + 'a');
-        if (is_digit(letter) || (letter >= 'a' && letter <= 'z'))
+        if (is_digit(letter) || (letter >= 'a' && letter <= 'z') || letter & 0x80)
             return letter;
     }
     return 0;

@@ -35,22 +35,23 @@ typedef enum Column {
 static const struct {
     const char *heading;
     double least, most;
+    const char *unit; /* which a cell may repeat; NULL for a count */
     bool whole;
     bool by_capability; /* if empty, it is that of another GPU of the same compute capability */
 } columns[COLUMN_COUNT] = {
     [COLUMN_CAPABILITY] = {"compute_capability", 3, 29.9},
     [COLUMN_SMS] = {"sms", 1, 999, .whole = true},
-    [COLUMN_BOOST_MHZ] = {"boost_mhz", 10, 9999},
-    [COLUMN_MEMORY_GIB] = {"memory_gib", 0.1, 999},
-    [COLUMN_BANDWIDTH_GBS] = {"bandwidth_gbs", 1, 99999},
-    [COLUMN_L2_KIB] = {"l2_kib", 128, 1 << 20, .whole = true},
+    [COLUMN_BOOST_MHZ] = {"boost_mhz", 10, 9999, "MHz"},
+    [COLUMN_MEMORY_GIB] = {"memory_gib", 0.1, 999, "GiB"},
+    [COLUMN_BANDWIDTH_GBS] = {"bandwidth_gbs", 20, 19999, "GB/s"},
+    [COLUMN_L2_KIB] = {"l2_kib", 128, 1 << 20, "KiB", .whole = true},
     [COLUMN_FP32_LANES] = {"fp32_lanes_per_sm", 16, 512, .whole = true, .by_capability = true},
     [COLUMN_FP64_LANES] = {"fp64_lanes_per_sm", 1, 512, .whole = true, .by_capability = true},
-    [COLUMN_SHARED_KIB] = {"shared_kib_per_sm", 48, 999, .whole = true, .by_capability = true},
+    [COLUMN_SHARED_KIB] = {"shared_kib_per_sm", 48, 999, "KiB", .whole = true, .by_capability = true},
     [COLUMN_MAX_THREADS] = {"max_threads_per_sm", 1024, 4096, .whole = true, .by_capability = true},
     [COLUMN_MAX_BLOCKS] = {"max_blocks_per_sm", 1, 128, .whole = true, .by_capability = true},
     [COLUMN_REGISTERS] = {"registers_per_sm", 65536, 1 << 20, .whole = true, .by_capability = true},
-    [COLUMN_TDP_W] = {"tdp_w", 5, 4999},
+    [COLUMN_TDP_W] = {"tdp_w", 5, 4999, "W"},
 };
 
 /* A row's numbers, in the units of the file; 0 where unknown. */
@@ -112,9 +113,25 @@ static bool is_empty(const char *cell)
     return false;
 }
 
+/* Data sheets write GB and KB for the GiB and KiB of memory. The caller frees the answer. */
+static char *without_unit(const char *cell, const char *unit)
+{
+    char *number = alloc_string(cell), *after = number + strspn(number, "0123456789.,' ");
+    const bool is_binary = unit && string_ends_with(unit, "iB");
+    if (after > number && unit &&
+        (sheet_same_word(after, unit) || (is_binary && sheet_same_word(after, (char[]){unit[0], 'B', 0})))) {
+        after -= after[-1] == ' ';
+        *after = '\0';
+    }
+    return number;
+}
+
 static bool read_figure(const char *cell, Column column, double *figure, Error *error)
 {
-    if (!sheet_number(cell, columns[column].least, columns[column].most, figure, error))
+    char *number = without_unit(cell, columns[column].unit);
+    const bool ok = sheet_number(number, columns[column].least, columns[column].most, figure, error);
+    free(number);
+    if (!ok)
         return false;
     if (columns[column].whole && *figure != round(*figure))
         return error_set(error, "%s is not a whole number", cell);
@@ -136,6 +153,8 @@ static bool read_figures(const Sheet *sheet, const SheetRow *row, const DeviceTa
             return error_prefix(error, "%s", heading);
         if (*figure == 0 && columns[column].by_capability)
             *figure = relative.of[column];
+        if (*figure == 0 && column != COLUMN_TDP_W && *cell)
+            return error_set(error, "%s is \"%.60s\", and a number is needed", heading, cell);
         if (*figure == 0 && column != COLUMN_TDP_W)
             return error_set(error, "%s is %s", heading,
                              sheet_column(sheet, heading) == SHEET_NO_COLUMN ? "not among the headings" : "empty");

@@ -49,6 +49,8 @@ static void reads_files_as_people_save_them(void **state)
         "\xEF\xBB\xBF" HEADINGS ROW,
         "My GPUs\n\n" HEADINGS "\n,,,,,,\n# a note, with \"a quote\n" ROW "  \n",
         HEADINGS ROW HEADINGS ROW,
+        "```csv\n" HEADINGS "RTX 4070,8.9,46,2475 MHz,12GB,504 GB/s,36864 KiB\n```\n",
+        "aliases," HEADINGS "rtx4070,\u663E\u5361,8.9,46,2475,12,504,36864\n",
         "NAME;Compute Capability;SMs;Boost MHz;Memory (GiB);Bandwidth GB/s;L2 KiB;\r\n"
         "rtx 4070;8,9;46;2.475;12,0;504;36.864;\r\n",
         "sms\tname\tl2_kib\tcompute_capability\tboost_mhz\tmemory_gib\tbandwidth_gbs\tnotes\r"
@@ -87,7 +89,8 @@ static void names_the_row_and_the_cause(void **state)
         {HEADINGS "\nX,8.9,many,2475,12,504,36864", "row 3: sms: \"many\" is not a number"},
         {HEADINGS "X,8.9,46.5,2475,12,504,36864", "row 2: sms: 46.5 is not a whole number"},
         {HEADINGS "X,8.9,46,2.5,12,504,36864", "row 2: boost_mhz: 2.5 is not from"},
-        {HEADINGS "X,8.9,46,2475,12,1.008,36864", "could be 1.008 or 1008"},
+        {HEADINGS "X,8.9,46,2475,12,504,36 MB", "row 2: l2_kib: \"36 MB\" is not a number"},
+        {HEADINGS "X,8.9,N/A,2475,12,504,36864", "row 2: sms is \"N/A\", and a number is needed"},
         {HEADINGS "X,8.9,46", "row 2: boost_mhz is empty"},
         {HEADINGS "X,8,9,46,2475,12,504,36864", "row 2: 8 cells under 7 headings"},
         {HEADINGS "X,9.9,46,2475,12,504,36864", "row 2: fp32_lanes_per_sm is not among the headings"},
@@ -130,6 +133,7 @@ static void a_faulty_calibration_changes_nothing(void **state)
         const char *file, *message;
     } cases[] = {
         {"figure,value\nformat,2\n", "row 2: format: 2 is from a newer lanewise"},
+        {"figure,value\nformat,1\nclock_mhz,1.980\n", "could be 1.98 or 1980"},
         {"figure,value\nclock_mhz,900\n", "no row \"format\""},
         {"figure,value\nformat,1\nclock_mhz,900\nl2_read_gbs,0\n", "row 4: l2_read_gbs: 0 is not from"},
         {"figure,value\nformat,1\nl3_read_gbs,5\n", "row 3: l3_read_gbs: there is no such figure"},
