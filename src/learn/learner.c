@@ -4,8 +4,6 @@
 
 #include "learn/weights.h"
 
-enum { FOLDS = 5 };
-
 double learner_sum(const Learner *learner, const Facts *facts)
 {
     double sum = 0;
@@ -73,6 +71,17 @@ static Learner fit(const Examples *examples, const LearnerPlan *plan)
     return learner;
 }
 
+Learner learner_fit_without(const Examples *examples, const LearnerPlan *plan, uint32_t fold)
+{
+    Examples others = {0};
+    VEC_EACH (example, *examples)
+        if (example->kernel % LEARNER_FOLDS != fold)
+            VEC_PUSH(others, *example);
+    const Learner learner = fit(&others, plan);
+    VEC_FREE(others);
+    return learner;
+}
+
 static int by_value(const void *left, const void *right)
 {
     const double a = *(const double *)left, b = *(const double *)right;
@@ -95,21 +104,16 @@ static void validate(Learner *learner, const Examples *examples, const LearnerPl
 {
     const size_t count = examples->count;
     double *of_sum = alloc_zeroed(count, sizeof *of_sum), *of_all = alloc_zeroed(count, sizeof *of_all);
-    for (uint32_t fold = 0; fold < FOLDS; fold++) {
-        Examples others = {0};
-        VEC_EACH (example, *examples)
-            if (example->kernel % FOLDS != fold)
-                VEC_PUSH(others, *example);
-        Learner trial = fit(&others, plan);
+    for (uint32_t fold = 0; fold < LEARNER_FOLDS; fold++) {
+        Learner trial = learner_fit_without(examples, plan, fold);
         for (size_t i = 0; i < count; i++) {
             const Example *example = &examples->items[i];
-            if (example->kernel % FOLDS != fold)
+            if (example->kernel % LEARNER_FOLDS != fold)
                 continue;
             of_sum[i] = example->answer / fmax(learner_sum(&trial, &example->facts), 1);
             of_all[i] = of_sum[i] / learner_factor(&trial, &example->facts);
         }
         learner_free(&trial);
-        VEC_FREE(others);
     }
     learner->sum_accuracy = accuracy_of(of_sum, count);
     learner->accuracy = accuracy_of(of_all, count);

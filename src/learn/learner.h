@@ -24,10 +24,12 @@ typedef struct Learner {
     Accuracy sum_accuracy, accuracy;
 } Learner;
 
+enum { LEARNER_FOLDS = 5 };
+
 typedef struct Example {
     Facts facts;
     double answer;   /* above 0 */
-    uint32_t kernel; /* examples of one kernel are left out together */
+    uint32_t kernel; /* its fold is the remainder by LEARNER_FOLDS */
 } Example;
 
 typedef VEC(Example) Examples;
@@ -39,6 +41,8 @@ typedef struct LearnerPlan {
 
 /* The examples must be of two kernels or more. */
 Learner learner_train(const Examples *examples, const LearnerPlan *plan);
+/* On the kernels outside one fold, and with no accuracy. */
+Learner learner_fit_without(const Examples *examples, const LearnerPlan *plan, uint32_t fold);
 double learner_sum(const Learner *learner, const Facts *facts);
 /* What the forest multiplies the sum by. */
 double learner_factor(const Learner *learner, const Facts *facts);

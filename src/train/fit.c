@@ -6,7 +6,7 @@
 
 enum { FEWEST_KERNELS = 10 };
 
-static const LearnerPlan plans[SUBJECT_COUNT] = {
+const LearnerPlan training_plans[SUBJECT_COUNT] = {
     [PORTABLE_TIME] = {GROUP_ONE | GROUP_COUNT, GROUP_SIZE | GROUP_MIX, {.trees = 48, .least_leaf = 2}},
     [CORRECTED_TIME] = {GROUP_ESTIMATE, GROUP_MIX | GROUP_TERM, {.trees = 48, .least_leaf = 3}},
     [PORTABLE_POWER] = {GROUP_ONE | GROUP_RATE, GROUP_SIZE | GROUP_MIX | GROUP_RATE, {.trees = 48, .least_leaf = 2}},
@@ -73,7 +73,7 @@ bool fit_model(const TrainingSet *set, Trained *trained, Error *error)
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++) {
         const Examples *examples = subject < PORTABLE_POWER ? &set->times : &set->powers;
         if (kernels_in(examples) >= FEWEST_KERNELS)
-            trained->learners[subject] = learner_train(examples, &plans[subject]);
+            trained->learners[subject] = learner_train(examples, &training_plans[subject]);
     }
     return true;
 }

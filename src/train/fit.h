@@ -9,6 +9,8 @@ typedef struct TrainingSet {
     Examples times, powers;
 } TrainingSet;
 
+extern const LearnerPlan training_plans[SUBJECT_COUNT];
+
 /* An example for each reading of a kernel and shape that the profile has counts for. */
 TrainingSet training_set_of(const Profile *profile, const Readings *readings, const ModelTarget *target);
 void training_set_free(TrainingSet *set);

@@ -1,0 +1,1 @@
+lw_test(forest SOURCES test_forest.c USES lw_learn)
