@@ -14,6 +14,7 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 SECTORS = "global_load_sectors", "global_store_sectors"
@@ -22,8 +23,8 @@ CONFLICT = 1.01  # wavefronts over their ideal, from which a kernel has conflict
 Counts = dict[str, float]
 
 
-def first_launches(lanewise: Path, profile: Path) -> dict[str, Counts]:
-    """The counts of each symbol's first launch, if that one finished."""
+def first_launches(lanewise: Path, profile: Path) -> dict[str, dict[str, Any]]:
+    """What the JSON report says of each symbol's first launch, if that one finished."""
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copy(profile, folder)
         with closing(sqlite3.connect(copy)) as database, database:
@@ -35,11 +36,7 @@ def first_launches(lanewise: Path, profile: Path) -> dict[str, Counts]:
             capture_output=True,
             check=True,
         )
-    return {
-        kernel["symbol"]: kernel["counts"]
-        for kernel in json.loads(report.stdout)["kernels"]
-        if kernel["counted_launches"]
-    }
+    return {kernel["symbol"]: kernel for kernel in json.loads(report.stdout)["kernels"] if kernel["counted_launches"]}
 
 
 def sector_miss(ours: Counts, truth: Counts) -> str | None:
@@ -75,16 +72,14 @@ def main() -> None:
                 print(f"{program} {symbol}: not in the profile")
                 continue
             truth = {name: float(value) for name, value in row.items()}
-            sectors, conflicts = (
-                sector_miss(launches[symbol], truth),
-                conflict_miss(launches[symbol], truth),
-            )
+            ours = launches[symbol]["counts"]
+            sectors, conflicts = sector_miss(ours, truth), conflict_miss(ours, truth)
             for miss in filter(None, (sectors, conflicts)):
                 print(f"{program} {symbol}: {miss}")
             compared += 1
             programs.add(program)
             sector_misses += bool(sectors)
-            with_shared += bool(truth["shared_wavefronts"] or launches[symbol]["shared_wavefronts"])
+            with_shared += bool(truth["shared_wavefronts"] or ours["shared_wavefronts"])
             conflict_misses += bool(conflicts)
     if not compared:
         sys.exit("no kernel has both a profile and a truth.csv")

@@ -1,1 +1,1 @@
-lw_library(analysis USES lw_model lw_profile)
+lw_library(analysis USES lw_cache lw_model lw_profile)

@@ -47,3 +47,9 @@ double miss_chance(CacheShape cache, double distance)
     }
     return fmax(1 - kept, 0);
 }
+
+/* Hopper brought the L2 request coalescer. */
+bool merges_reads(const Device *device)
+{
+    return device->sm == 90 || device->sm / 10 == 10;
+}

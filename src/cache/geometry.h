@@ -5,6 +5,12 @@
 
 enum { LINE_BYTES = 128, LINE_SECTORS = 4 };
 
+/* The sectors of a line that DRAM delivers when L2 lacks the given ones: it sends them in pairs. */
+static inline uint32_t l2_fetched(uint32_t sectors)
+{
+    return sectors | (sectors & 0x5) << 1 | (sectors & 0xa) >> 1;
+}
+
 typedef struct CacheShape {
     double bytes; /* of distinct lines that it can hold */
     double ways;
@@ -15,3 +21,5 @@ CacheShape l1_shape(const Device *device, uint32_t shared_bytes, uint32_t blocks
 CacheShape l2_shape(const Device *device);
 /* For a line last used `distance` bytes of other lines ago. */
 double miss_chance(CacheShape cache, double distance);
+/* Whether neighbouring multiprocessors that miss a line together make one request to L2. */
+bool merges_reads(const Device *device);

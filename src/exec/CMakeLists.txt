@@ -9,7 +9,7 @@ endif()
 foreach(build ${vector_builds})
     add_library(lw_vector_${build} OBJECT
         vector/arithmetic.c vector/control.c vector/local.c vector/locate.c vector/move.c
-        vector/planning.c vector/rows.c)
+        vector/planning.c vector/rows.c vector/watch.c)
     target_compile_definitions(lw_vector_${build} PRIVATE VECTOR_BUILD=${build})
     target_compile_options(lw_vector_${build} PRIVATE ${${build}_flags} -fno-strict-aliasing -fno-math-errno
                            -fno-trapping-math -fno-stack-protector $<IF:$<BOOL:${LW_SANITIZE}>,-O1,-O3>)
@@ -23,7 +23,7 @@ lw_library(exec
         decode/layout.c decode/lower.c decode/operands.c decode/place.c decode/side_exits.c
         decode/simplify.c decode/transfer.c
         run/atomic.c run/barrier.c run/block.c run/collect.c run/collective.c run/fault.c run/format.c run/frames.c
-        run/grid.c run/library.c run/paths.c run/reference.c run/request.c run/special.c run/worker.c
-    USES lw_isa lw_ptx lw_record lw_device)
+        run/grid.c run/library.c run/paths.c run/reference.c run/request.c run/special.c run/watch.c run/worker.c
+    USES lw_cache lw_isa lw_ptx lw_record lw_device)
 # Rows are read as integers and as floating-point numbers alike.
 target_compile_options(lw_exec PRIVATE -fno-strict-aliasing)

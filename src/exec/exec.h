@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cache/stream.h"
 #include "device/device.h"
 #include "record/counts.h"
 
@@ -16,6 +17,8 @@ ExecMemory *exec_memory_create(void);
 void exec_memory_destroy(ExecMemory *memory);
 void exec_memory_map(ExecMemory *memory, void *base, size_t size);
 void exec_memory_unmap(ExecMemory *memory, void *base);
+/* Tells the cache model that a copy or a fill has gone over these bytes. Those that are not mapped are ignored. */
+void exec_memory_touched(ExecMemory *memory, CacheStream *caches, const void *base, size_t size);
 /* Gives kernels a texture or surface handle for a description that outlives it; NULL takes the handle back. */
 struct IsaTexture;
 void exec_memory_bind_texture(ExecMemory *memory, uint64_t handle, const struct IsaTexture *texture);
@@ -48,8 +51,8 @@ typedef struct ExecLaunch {
     bool cooperative;       /* the executor provides the workspace of a grid-wide barrier */
     uint64_t heap_bytes;    /* the limit of device malloc; 0 for CUDA's default */
     uint64_t start_ns;      /* the device's clock, from which %globaltimer and %clock count on */
-    uint32_t stream;        /* a launch finds in L2 what earlier work of its stream left there */
-    bool without_caches;    /* leaves out the cache model */
+    uint32_t registers;     /* of a thread, as they limit the blocks that share an L1 cache; 0 if unknown */
+    CacheStream *caches;    /* of the stream that it runs in; NULL leaves out the cache model */
     ExecProgress *progress; /* may be NULL */
 } ExecLaunch;
 

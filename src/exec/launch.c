@@ -4,6 +4,7 @@
 #include "exec/pool.h"
 #include "exec/run/collect.h"
 #include "exec/run/grid.h"
+#include "exec/run/watch.h"
 
 enum {
     WEIGHT_WORTH_SHARING = 1 << 13, /* warp instructions: less is done before another thread could join */
@@ -79,6 +80,7 @@ static bool is_worth_sharing(const Launch *launch)
 static void finish_workers(Launch *launch)
 {
     collect_results(launch->finished_workers, launch->result);
+    watch_finish(launch);
     uint64_t blocks = 0, weight = 0;
     for (Worker *worker = launch->finished_workers, *next; worker; worker = next) {
         blocks += worker->blocks_run;
@@ -96,11 +98,14 @@ void exec_launch(ExecKernel *kernel, const ExecLaunch *request, ExecResult *resu
     result->status = EXEC_OK;
     result->error.message[0] = '\0';
     result->counts.rows.count = result->counts.samples.count = 0;
+    cache_counts_free(&result->counts.cache);
+    result->counts.cache = (CacheCounts){0};
     text_clear(&result->output);
     text_clear(&result->asserts);
 
     Launch launch = {.request = *request, .kernel = kernel, .result = result, .lock = PTHREAD_MUTEX_INITIALIZER};
     shape_launch(&launch);
+    watch_begin(&launch);
     char *parameters = copy_parameters(&launch);
     launch.job = (PoolJob){.run = take_part, .argument = &launch, .seats = launch.worker_limit - 1};
     if (is_worth_sharing(&launch))

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include "cache/launch.h"
 #include "exec/heap.h"
 
 enum { DEFAULT_HEAP_BYTES = 8 << 20 };
@@ -10,6 +11,8 @@ enum { DEFAULT_HEAP_BYTES = 8 << 20 };
 struct ExecMemory {
     pthread_mutex_t lock;
     VEC(AddressRange) ranges; /* in order of address */
+    VEC(uint64_t) numbers;    /* of each, in the order of mapping */
+    atomic_uint_fast64_t generation;
     Map textures;
     void *heap_base;
     size_t heap_bytes;
@@ -32,6 +35,7 @@ void exec_memory_destroy(ExecMemory *memory)
     heap_destroy(&memory->heap);
     map_free(&memory->textures);
     VEC_FREE(memory->ranges);
+    VEC_FREE(memory->numbers);
     pthread_mutex_destroy(&memory->lock);
     free(memory);
 }
@@ -41,6 +45,7 @@ static AddressRange add_range(ExecMemory *memory, void *base, size_t size)
     const AddressRange range = {(uintptr_t)base, (uintptr_t)base + size};
     const size_t at = ranges_up_to(memory->ranges.items, memory->ranges.count, range.low);
     VEC_INSERT(memory->ranges, at, range);
+    VEC_INSERT(memory->numbers, at, ++memory->generation);
     return range;
 }
 
@@ -55,20 +60,50 @@ void exec_memory_unmap(ExecMemory *memory, void *base)
 {
     pthread_mutex_lock(&memory->lock);
     const size_t after = ranges_up_to(memory->ranges.items, memory->ranges.count, (uintptr_t)base);
-    if (after && memory->ranges.items[after - 1].low == (uintptr_t)base)
+    if (after && memory->ranges.items[after - 1].low == (uintptr_t)base) {
         VEC_REMOVE(memory->ranges, after - 1);
+        VEC_REMOVE(memory->numbers, after - 1);
+    }
     pthread_mutex_unlock(&memory->lock);
 }
 
-AddressRange memory_range_of(ExecMemory *memory, uint64_t address)
+static AddressRange find_range(ExecMemory *memory, uint64_t address, uint64_t *number)
 {
     AddressRange range = {0, 0};
     pthread_mutex_lock(&memory->lock);
     const size_t after = ranges_up_to(memory->ranges.items, memory->ranges.count, address);
-    if (after && address < memory->ranges.items[after - 1].high)
+    if (after && address < memory->ranges.items[after - 1].high) {
         range = memory->ranges.items[after - 1];
+        *number = memory->numbers.items[after - 1];
+    }
     pthread_mutex_unlock(&memory->lock);
     return range;
+}
+
+AddressRange memory_range_of(ExecMemory *memory, uint64_t address)
+{
+    uint64_t number;
+    return find_range(memory, address, &number);
+}
+
+bool memory_place_shift(ExecMemory *memory, uint64_t address, uint64_t *shift)
+{
+    uint64_t number = 0;
+    const AddressRange range = find_range(memory, address, &number);
+    *shift = place_of_range(number) - range.low / LINE_BYTES * LINE_BYTES;
+    return number != 0;
+}
+
+uint64_t memory_generation(ExecMemory *memory)
+{
+    return memory->generation;
+}
+
+void exec_memory_touched(ExecMemory *memory, CacheStream *caches, const void *base, size_t size)
+{
+    uint64_t shift;
+    if (size && memory_place_shift(memory, (uintptr_t)base, &shift))
+        cache_stream_transfer(caches, (uintptr_t)base + shift, size);
 }
 
 void exec_memory_bind_texture(ExecMemory *memory, uint64_t handle, const struct IsaTexture *texture)

@@ -14,6 +14,10 @@ static inline bool range_holds(AddressRange range, uint64_t address, uint64_t si
 
 /* The mapped range that holds an address, or an empty one. */
 AddressRange memory_range_of(ExecMemory *memory, uint64_t address);
+/* What to add to an address to get its place, as cache/launch.h has it. False if it is not mapped. */
+bool memory_place_shift(ExecMemory *memory, uint64_t address, uint64_t *shift);
+/* How many ranges have ever been mapped. */
+uint64_t memory_generation(ExecMemory *memory);
 const struct IsaTexture *memory_texture(ExecMemory *memory, uint64_t handle);
 
 /* Device malloc and free. The first allocation fixes the heap's size. 0 stands for no memory. */

@@ -161,7 +161,9 @@ static void lay_out_shared(ExecKernel *kernel)
 
 static ExecKernel *kernel_create(ExecModule *module, const PtxFunction *function)
 {
+    static atomic_uint_fast64_t created;
     ExecKernel *kernel = alloc_zeroed(1, sizeof *kernel);
+    kernel->serial = ++created;
     kernel->module = module;
     kernel->function = function;
     pthread_mutex_init(&kernel->lock, NULL);

@@ -164,6 +164,7 @@ typedef struct Program {
 struct ExecKernel {
     ExecModule *module;
     const PtxFunction *function;
+    uint64_t serial;                /* no other kernel has had it */
     const uint32_t *shared_offsets; /* by variable index */
     const bool *reachable_variables;
     uint32_t static_shared_bytes, dynamic_shared_offset;

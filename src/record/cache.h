@@ -15,8 +15,10 @@
     FIGURE(footprint)          /* distinct sectors of global memory */                              \
     FIGURE(footprint_read)     /* those read; unless only footprints are known, before any write */ \
     FIGURE(footprint_written)                                                                       \
+    FIGURE(footprint_fetched)    /* footprint_read, with the sectors that DRAM sends along */       \
     FIGURE(l1_first_reads)       /* loads of a sector that their multiprocessor had not touched */  \
     FIGURE(l1_bypassing_reads)   /* loads that never look in L1, such as volatile ones */           \
+    FIGURE(l1_merged_reads)      /* misses that share a request to L2 with a neighbour's */         \
     FIGURE(hottest_atomics)      /* atomic requests to the line that had most */                    \
     FIGURE(block_weight)         /* instructions that the blocks' slowest gangs issued, summed */   \
     FIGURE(longest_block_weight) /* the most of those */
@@ -27,7 +29,7 @@ typedef enum ReuseKind {
     REUSE_L2_READ,   /* a read of a sector that the launch has touched; reuse within moments is left out */
     REUSE_L2_WRITE,  /* a write to a sector that the launch has written; likewise */
     REUSE_INHERITED, /* a first read of a sector that an earlier launch or copy touched */
-    REUSE_REWRITTEN, /* a first write to such a sector */
+    REUSE_REWRITTEN, /* a first write to such a sector; to any other, at the distance of all that came before */
     REUSE_KINDS,
 } ReuseKind;
 

@@ -51,7 +51,6 @@ static json_t *lines_json(const ProfileEntry *entry)
 
 json_t *kernel_json(const Digest *digest, const ProfileEntry *entry)
 {
-    (void)digest;
     const ProfileKernel *kernel = entry->kernel;
     json_t *object = json_object();
     json_object_set_new(object, "name", json_out_string(kernel->name));
@@ -72,7 +71,9 @@ json_t *kernel_json(const Digest *digest, const ProfileEntry *entry)
                                   "blocks_per_sm", known_json(entry->blocks_per_sm), "limit",
                                   vocabulary_word(&limit_words, entry->occupancy_limit)));
     json_object_set_new(object, "counts", entry->sum.counted ? counts_json(entry, &entry->totals) : json_null());
+    json_object_set_new(object, "caches", traffic_json(analysis_entry(digest->analysis, entry)));
     json_object_set_new(object, "lines", lines_json(entry));
+    add_line_traffic_json(analysis_entry(digest->analysis, entry), json_object_get(object, "lines"));
     return object;
 }
 

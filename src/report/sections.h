@@ -14,3 +14,7 @@ void print_timeline(Page *page, const Digest *digest, size_t most_rows);
 json_t *timeline_json(const Digest *digest);
 
 /* Of one kernel in one launch shape. The text is of whole lines that start with page_field. */
+void print_traffic(Page *page, const EntryModel *model);
+/* Both take a NULL model. `lines` has an object for each of entry_lines. */
+json_t *traffic_json(const EntryModel *model);
+void add_line_traffic_json(const EntryModel *model, json_t *lines);

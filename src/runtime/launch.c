@@ -297,8 +297,8 @@ Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
         .cooperative = launch->cooperative,
         .heap_bytes = context->limits[cudaLimitMallocHeapSize],
         .start_ns = MAX_OF(earliest.bare_ns, engine_idle_bare_ns(compute)),
-        .stream = job->stream->id,
-        .without_caches = !job->origin.recorded,
+        .registers = launch->function->resources.registers,
+        .caches = job->origin.recorded ? stream_caches(job->stream) : NULL,
         .progress = &supervised.progress,
     };
     ExecResult result = {0};

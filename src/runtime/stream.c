@@ -12,6 +12,7 @@ Stream *stream_create(Context *context, unsigned flags, int priority)
     stream->flags = flags;
     stream->priority = MAX_OF(HIGHEST_PRIORITY, MIN_OF(priority, 0));
     stream->references = 1;
+    stream->caches = cache_stream_create();
     stream->synchronization_policy.syncPolicy = cudaSyncPolicyAuto;
     VEC_PUSH(context->streams, stream);
     return stream;
@@ -36,12 +37,21 @@ void stream_release(Stream *stream)
     if (--stream->references)
         return;
     work_release(stream->chain.last);
+    cache_stream_destroy(stream->caches);
     free(stream);
 }
 
 bool stream_is_blocking(const Stream *stream)
 {
     return !(stream->flags & cudaStreamNonBlocking);
+}
+
+CacheStream *stream_caches(const Stream *stream)
+{
+    const Stream *legacy = stream->context->legacy;
+    if (legacy && stream != legacy && stream_is_blocking(stream))
+        cache_stream_follow(stream->caches, legacy->caches);
+    return stream->caches;
 }
 
 static Stream *thread_stream(Context *context)

@@ -14,6 +14,7 @@ struct CUstream_st {
     uint64_t thread; /* the caller_id whose default stream this is, or 0 */
     unsigned references;
     Chain chain;
+    CacheStream *caches;
     size_t pending_free_bytes; /* freed by the program, but not yet in the stream's order */
     struct Capture *capture;   /* while its work goes into a graph */
     Nodes frontier;            /* what the next captured node depends on */
@@ -43,6 +44,8 @@ void stream_destroy(Stream *stream);
 Stream *stream_retain(Stream *stream);
 void stream_release(Stream *stream);
 bool stream_is_blocking(const Stream *stream);
+/* For its running work. A blocking stream also finds in L2 what the legacy stream, which is then idle, has left. */
+CacheStream *stream_caches(const Stream *stream);
 
 /* The stream that a program's handle means in the call in progress. */
 cudaError_t stream_find(cudaStream_t handle, Stream **stream);

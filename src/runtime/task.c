@@ -113,6 +113,12 @@ static Moment book_copy(const Copy *copy, Gpu *gpu, Moment earliest, uint64_t ns
     }
 }
 
+/* Copies and fills pass through L2. Rows with gaps between them count as if there were none. */
+static void warm_caches(const Job *job, Rows rows, size_t bytes)
+{
+    exec_memory_touched(job->stream->context->gpu->memory, stream_caches(job->stream), rows.base, bytes);
+}
+
 static Moment run_copy(const Copy *copy, const Job *job, Moment earliest)
 {
     if (copy->managed)
@@ -123,6 +129,8 @@ static Moment run_copy(const Copy *copy, const Job *job, Moment earliest)
     if (copy->managed)
         earliest = managed_end_work(job, earliest);
     const uint64_t bytes = extent_volume(copy->extent), ns = cost_of_copy(copy->direction, copy->memory, bytes);
+    warm_caches(job, copy->from, bytes);
+    warm_caches(job, copy->to, bytes);
     const Moment start = book_copy(copy, job->stream->context->gpu, earliest, ns);
     LogEvent event = job_event(job, EVENT_COPY, start, ns);
     event.direction = copy->direction;
@@ -147,6 +155,7 @@ static Moment run_fill(const Fill *fill, const Job *job, Moment earliest)
     if (fill->internal)
         return earliest;
     const uint64_t bytes = extent_volume(fill->extent) * fill->element_bytes, ns = cost_of_fill(bytes);
+    warm_caches(job, fill->to, bytes);
     const Moment start = book_in_device(job->stream->context->gpu, earliest, ns, bytes);
     LogEvent event = job_event(job, EVENT_MEMSET, start, ns);
     event.memory = fill->managed ? MEMORY_MANAGED : MEMORY_DEVICE;

@@ -64,6 +64,7 @@ static void gang_begin(Gang *gang, Launch *launch)
     }
     if (gang->prepared_for != launch->serial) {
         gang->prepared_for = launch->serial;
+        gang->watch = gang->worker->watch;
         if (memcmp(&gang->indexed_for, &launch->request.block, sizeof(Dim3)) != 0)
             number_threads(gang, launch);
         run_invariants(gang, routine->launch_ops, routine->launch_op_count);
@@ -101,6 +102,8 @@ void block_begin(Block *block, Worker *worker, uint64_t number)
     block->index.z = row < grid.y ? 0 : (uint32_t)(row / grid.y);
     block->index.y = (uint32_t)(row - (uint64_t)block->index.z * grid.y);
     block->gang_count = launch->block_gangs;
+    if (launch->watched)
+        block->seat = block_seat(&launch->cached, number);
     memset(block->arrivals, 0, sizeof block->arrivals);
     reset_shared(block, launch);
     for (uint32_t i = 0; i < block->gang_count; i++) {

@@ -50,8 +50,13 @@ static void retire(Worker *worker, Block *block)
         block_abandon(block);
     else
         worker->blocks_run++;
-    for (uint32_t i = 0; i < block->gang_count; i++)
+    uint64_t length = 0;
+    for (uint32_t i = 0; i < block->gang_count; i++) {
         worker->weight_run += (block->gangs[i]->issued + 1) * worker->program->gang_warps;
+        length = MAX_OF(length, block->gangs[i]->issued);
+    }
+    worker->block_lengths += length;
+    worker->longest_block = MAX_OF(worker->longest_block, length);
     if (block->output.length) {
         VEC_PUSH(worker->printed, (Printed){block->number, block->output.bytes});
         block->output = (Text){0};

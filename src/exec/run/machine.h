@@ -6,6 +6,7 @@
 
 #include <stdalign.h>
 
+#include "cache/launch.h"
 #include "exec/memory.h"
 #include "exec/module.h"
 #include "exec/pool.h"
@@ -99,6 +100,7 @@ struct Gang {
     const Op *join;       /* the first op of this frame at which other lanes are ready */
     uint64_t issued;      /* PTX instructions, for the clock */
     uint64_t access_step; /* how far the running access has moved since it last ran, and so will likely move next */
+    struct Watch *watch;  /* the worker's, while the cache model follows the launch */
     PollWatch poll;
 
     struct Worker *worker;
@@ -125,7 +127,8 @@ struct Gang {
 typedef struct Block {
     uint64_t number; /* in order of launch */
     Dim3 index;
-    char *shared; /* from address 0 */
+    BlockSeat seat; /* only in a watched launch */
+    char *shared;   /* from address 0 */
     uint32_t shared_bytes, shared_capacity;
     uint32_t gang_count;
     Gang *gangs[MAX_BLOCK_WARPS];
@@ -148,6 +151,8 @@ typedef struct Launch {
     uint64_t resident_limit; /* blocks that the device would hold at once */
     AddressRange parameters; /* our copy, and after it the workspace of a grid-wide barrier */
     uint64_t workspace;
+    CacheLaunch cached;
+    bool watched; /* the cache model follows its accesses */
     PoolJob job;
     bool shared; /* the job has been offered */
 

@@ -2,6 +2,7 @@
 
 #include "exec/run/fault.h"
 #include "exec/run/frames.h"
+#include "exec/run/watch.h"
 #include "exec/run/worker.h"
 
 enum { MAX_ACCESS_BYTES = 32 };
@@ -113,6 +114,8 @@ bool request_resolve(Gang *gang, const Request *request, Resolved *resolved)
     }
     if (request->counted)
         count(gang, site, request, resolved);
+    if (gang->watch)
+        watch_request(gang, request, resolved);
     return true;
 }
 

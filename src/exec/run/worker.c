@@ -1,6 +1,7 @@
 #include "exec/run/worker.h"
 
 #include "exec/run/block.h"
+#include "exec/run/watch.h"
 
 enum { KEPT_LIMIT = 48 << 20 }; /* bytes that all idle workers may hold */
 
@@ -23,6 +24,8 @@ Worker *worker_take(Launch *launch)
     }
     worker->launch = launch;
     worker->next_block = worker->end_block = worker->blocks_run = worker->blocks_reported = worker->weight_run = 0;
+    worker->block_lengths = worker->longest_block = 0;
+    worker->watch = launch->watched ? watch_create(launch) : NULL;
     worker->texture = NULL;
     memset(worker->ranges, 0, sizeof worker->ranges);
     return worker;

@@ -24,6 +24,8 @@ typedef struct Worker {
     VEC(Printed) printed;
     uint64_t next_block, end_block; /* claimed, and not yet begun */
     uint64_t blocks_run, blocks_reported, weight_run;
+    uint64_t block_lengths, longest_block; /* see CacheFigures.block_weight */
+    struct Watch *watch;                   /* only during a watched launch */
     size_t kept_bytes;
 
     AddressRange ranges[4]; /* the latest found */

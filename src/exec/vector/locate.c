@@ -3,6 +3,7 @@
 #include "exec/run/request.h"
 #include "exec/run/worker.h"
 #include "exec/vector/planning.h"
+#include "exec/vector/watch.h"
 
 /* A site whose shapes keep changing looks for a plan, and makes a lasting one, only now and then. */
 enum { EAGER_MISSES = 64, MISSES_PER_LOOK = 7, MISSES_PER_PLAN = 19 * MISSES_PER_LOOK };
@@ -184,6 +185,8 @@ ALWAYS_INLINE const Op *access_space(Gang *gang, const Op *op, Rows rows, uint64
     tally->requests += gang->warp_count;
     tally->cost += cost->actual;
     tally->ideal += cost->ideal;
+    if (!shared && __builtin_expect(gang->watch != NULL, 0))
+        watch_plan(gang, op, plan, address, cost->actual);
     gang->access_step = shared ? 0 : address - site->last_address;
     site->last_address = address;
     access->move(gang, op, plan, shared ? shared_bytes(gang, address) : (char *)(uintptr_t)address);
