@@ -22,6 +22,9 @@ if(LW_SANITIZE)
     add_compile_options($<$<C_COMPILER_ID:GNU>:--param=asan-use-after-return=0>)
     add_link_options(-fsanitize=address,undefined)
 endif()
+if(LW_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(Threads REQUIRED)
 

@@ -2,10 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 bool file_read(const char *path, size_t limit, Text *contents, Error *error)
 {
@@ -50,8 +53,8 @@ bool file_write_all(int descriptor, const void *bytes, size_t length)
 
 bool file_replace(const char *path, const void *bytes, size_t length, Error *error)
 {
-    char *draft = string_printf("%s.%d.tmp", path, (int)gettid());
-    unlink(draft);
+    /* Hosts and containers that share a folder also share thread ids. */
+    char *draft = string_printf("%s.%d-%" PRIx64 ".tmp", path, (int)gettid(), clock_wall_ns());
     const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     bool ok = descriptor >= 0 && file_write_all(descriptor, bytes, length);
     if (descriptor >= 0 && close(descriptor) != 0)

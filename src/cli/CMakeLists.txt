@@ -1,12 +1,17 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(lanewise ${sources})
-target_link_libraries(lanewise PRIVATE lw_cuda_headers lw_device lw_output lw_profile lw_ptx lw_report lw_symbol
-                                       lw_toolchain)
+list(FILTER sources EXCLUDE REGEX "/main[.]c$")
+add_library(lw_cli OBJECT ${sources})
+target_link_libraries(lw_cli PUBLIC lw_cuda_headers lw_device lw_output lw_profile lw_ptx lw_report lw_symbol
+                                    lw_toolchain)
 foreach(part check diff html learn measure predict timeline train)
     if(TARGET lw_${part})
-        target_link_libraries(lanewise PRIVATE lw_${part})
+        target_link_libraries(lw_cli PUBLIC lw_${part})
     endif()
 endforeach()
+lw_strict(lw_cli)
+
+add_executable(lanewise main.c)
+target_link_libraries(lanewise PRIVATE lw_cli)
 lw_strict(lanewise)
 
 # Building the program builds the engines that it loads.

@@ -113,6 +113,15 @@ static void link_sources(const Loader *self, const ProfileModule *module)
     }
 }
 
+/* One short declaration can stand for many variables, or for a long initialiser. */
+static uint64_t unfolded_bytes(const PtxModule *ptx)
+{
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < ptx->variable_count; i++)
+        bytes += sizeof(PtxVariable) + ptx->variables[i]->initial_size;
+    return bytes;
+}
+
 /* PTX that does not parse is no damage by itself: the gpu engine still times its kernels. */
 static void read_modules(Loader *self)
 {
@@ -122,8 +131,10 @@ static void read_modules(Loader *self)
         const size_t length = strlen(text);
         uint64_t *address = loader_known(self, (Key){'m', {length, hash_bytes(text, length, 0)}, NULL});
         PtxModule *ptx = *address ? NULL : ptx_parse(text, length, &(Error){0});
-        if (ptx)
+        if (ptx) {
+            reader_spend(&self->reader, unfolded_bytes(ptx));
             *address = (uintptr_t)add_module(self->profile, ptx);
+        }
         if (*address)
             link_sources(self, (const ProfileModule *)(uintptr_t)*address);
         loader_define(&self->file.modules, id, (const void *)(uintptr_t)*address);

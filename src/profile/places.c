@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/order.h"
 #include "base/text.h"
 #include "ptx/source.h"
 
@@ -21,34 +22,66 @@ Source *source_add(Profile *profile, const char *path, const char *text)
     return source;
 }
 
-static bool another_path_ends_with(const Profile *profile, const char *path, const char *ending)
+typedef struct NamedPath {
+    Source *source;
+    const char *end;
+} NamedPath;
+
+static size_t length_of(const NamedPath *path)
 {
-    VEC_EACH (other, profile->sources)
-        if ((*other)->path && string_ends_with((*other)->path, ending) && strcmp((*other)->path, path) != 0)
-            return true;
-    return false;
+    return (size_t)(path->end - path->source->path);
 }
 
-static const char *shortest_name(const Profile *profile, const char *path)
+static size_t common_ending(const NamedPath *a, const NamedPath *b)
 {
-    for (const char *at = path + strlen(path); at > path; at--)
-        if (at[-1] == '/' && !another_path_ends_with(profile, path, at - 1))
-            return at;
-    return path;
+    const size_t shorter = MIN_OF(length_of(a), length_of(b));
+    size_t length = 0;
+    while (length < shorter && *(a->end - 1 - length) == *(b->end - 1 - length))
+        length++;
+    return length;
+}
+
+static int by_ending(const void *left, const void *right)
+{
+    const NamedPath *a = left, *b = right;
+    const size_t common = common_ending(a, b);
+    if (common == length_of(a) || common == length_of(b))
+        return ORDER(length_of(a), length_of(b));
+    return ORDER(*(a->end - 1 - common), *(b->end - 1 - common));
+}
+
+/* In this order, the paths that end most like one lie next to it. Equal paths get one name. */
+static void name_files(NamedPath *paths, size_t count)
+{
+    qsort(paths, count, sizeof *paths, by_ending);
+    for (size_t begin = 0, end = 0; begin < count; begin = end) {
+        while (end < count && by_ending(&paths[begin], &paths[end]) == 0)
+            end++;
+        const size_t before = begin ? common_ending(&paths[begin - 1], &paths[begin]) : 0;
+        const size_t after = end < count ? common_ending(&paths[begin], &paths[end]) : 0;
+        const char *path = paths[begin].source->path;
+        const char *slash = memrchr(path, '/', length_of(&paths[begin]) - MAX_OF(before, after));
+        for (size_t i = begin; i < end; i++)
+            paths[i].source->name = slash ? slash + 1 : path;
+    }
 }
 
 void sources_name(Profile *profile)
 {
+    NamedPath *paths = alloc_zeroed(profile->sources.count, sizeof *paths);
+    size_t path_count = 0;
     unsigned listings = 0;
     VEC_EACH (source, profile->sources) {
         if ((*source)->path) {
-            (*source)->name = shortest_name(profile, (*source)->path);
+            paths[path_count++] = (NamedPath){*source, strchr((*source)->path, '\0')};
         } else {
             char *name = string_printf("module%u.ptx", ++listings);
             (*source)->name = arena_string(&profile->arena, name, strlen(name));
             free(name);
         }
     }
+    name_files(paths, path_count);
+    free(paths);
 }
 
 static Place own_place(const ProfileModule *module, const PtxInsn *insn)

@@ -9,6 +9,9 @@
 #include "base/text.h"
 #include "profile/database.h"
 
+/* A real profile takes about 2 for each of its bytes. */
+enum { BASE_ALLOWANCE = 100 << 20, ALLOWANCE_PER_BYTE = 16, STEPS_AT_A_TIME = 4096 };
+
 void reader_damaged(Reader *reader, const char *format, ...)
 {
     if (reader->failed)
@@ -22,6 +25,20 @@ void reader_damaged(Reader *reader, const char *format, ...)
     error_set(reader->error, "the profile %s is damaged (%.*s). Copy it again, or make a new one with `lanewise run`",
               reader->path, (int)MIN_OF(strcspn(cause.bytes, "\n"), 200), cause.bytes);
     text_free(&cause);
+}
+
+void reader_spend(Reader *reader, uint64_t work)
+{
+    if (work > reader->allowance)
+        reader_damaged(reader, "it unfolds to far more than its size can hold");
+    reader->allowance -= MIN_OF(work, reader->allowance);
+}
+
+static int spend_steps(void *context)
+{
+    Reader *reader = context;
+    reader_spend(reader, STEPS_AT_A_TIME);
+    return reader->failed;
 }
 
 Row reader_query(Reader *reader, const char *sql)
@@ -122,7 +139,9 @@ uint32_t row_small(Row *row)
 const char *row_text(Row *row)
 {
     const char *text = (const char *)sqlite3_column_text(row->statement, row->column++);
-    if (!text)
+    if (text)
+        reader_spend(row->reader, (uint64_t)sqlite3_column_bytes(row->statement, row->column - 1));
+    else
         reject_last(row);
     return text ? text : "";
 }
@@ -163,11 +182,12 @@ static void forbid_code(Reader *reader)
     sqlite3_db_config(reader->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
     sqlite3_db_config(reader->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_drop_modules(reader->db, NULL);
+    sqlite3_progress_handler(reader->db, STEPS_AT_A_TIME, spend_steps, reader);
+    sqlite3_exec(reader->db, "PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY", NULL, NULL, NULL);
     Row generated = reader_query(reader, "SELECT 1 FROM sqlite_master AS t, pragma_table_xinfo(t.name)"
                                          " WHERE t.type = 'table' AND hidden");
     if (row_next(&generated))
         reader_damaged(reader, "a column is computed");
-    sqlite3_exec(reader->db, "PRAGMA cell_size_check = ON", NULL, NULL, NULL);
 }
 
 static uint32_t big_endian(const unsigned char *bytes)
@@ -180,7 +200,7 @@ static bool check_header(Reader *reader)
 {
     static const char magic[] = "SQLite format 3";
     enum { PAGE_SIZE_AT = 16, USER_VERSION_AT = 60, APPLICATION_ID_AT = 68, HEADER_BYTES = 100 };
-    struct stat status;
+    struct stat status = {0};
     if (stat(reader->path, &status) == 0 && !S_ISREG(status.st_mode))
         return error_set(reader->error, "%s is %s, not a profile. `lanewise run` writes one, as lanewise.lw",
                          reader->path, S_ISDIR(status.st_mode) ? "a directory" : "a pipe or device");
@@ -207,6 +227,7 @@ static bool check_header(Reader *reader)
         reader_damaged(reader, "it is cut short");
     else if (version == 0)
         reader_damaged(reader, "it has no version");
+    reader->allowance = BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * (uint64_t)status.st_size;
     return !reader->failed;
 }
 

@@ -12,6 +12,7 @@ typedef struct Reader {
     sqlite3 *db;
     VEC(sqlite3_stmt *) statements;
     const char *path;
+    uint64_t allowance; /* the work that the file may still cause, in bytes read or steps of SQLite */
     bool failed;
     Error *error;
 } Reader;
@@ -20,6 +21,8 @@ typedef struct Reader {
 bool reader_open(Reader *reader, const char *path, Error *error);
 void reader_close(Reader *reader);
 void reader_damaged(Reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
+/* A file's allowance grows with its size, so that a small one cannot take long or fill the memory. */
+void reader_spend(Reader *reader, uint64_t work);
 
 /* A query's current row, whose columns are taken one after another. */
 typedef struct Row {

@@ -17,7 +17,7 @@
 
 enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO = 8 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ARCH_SPECIFIC = 0x100000, FLAG_FAMILY_SPECIFIC = 0x200000 };
-enum { MAX_UNPACKED_BYTES = INT32_MAX, LZ4_BEST_RATIO = 255, USUAL_RATIO = 32 };
+enum { MAX_UNPACKED_BYTES = 1 << 30, LZ4_BEST_RATIO = 255, USUAL_RATIO = 16 };
 
 /* As in the toolkit's fatbinary_section.h. */
 typedef struct Wrapper {
@@ -151,39 +151,57 @@ bool fatbin_list(const void *container, size_t size, Images *images, Error *erro
     return true;
 }
 
+typedef enum Unpacked { UNPACKED_WHOLE, UNPACKED_TOO_LONG, UNPACKED_WRONG } Unpacked;
+
+static Unpacked unpack_zstd(const Image *image, char *bytes, size_t capacity)
+{
+    const unsigned long long own_claim = ZSTD_getFrameContentSize(image->bytes, image->size);
+    if (own_claim != ZSTD_CONTENTSIZE_UNKNOWN && own_claim != image->unpacked_size)
+        return UNPACKED_WRONG;
+    const size_t size = ZSTD_decompress(bytes, capacity, image->bytes, image->size);
+    if (size == image->unpacked_size)
+        return UNPACKED_WHOLE;
+    return ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall ? UNPACKED_TOO_LONG : UNPACKED_WRONG;
+}
+
+static Unpacked unpack_lz4(const Image *image, char *bytes, size_t capacity)
+{
+    if (image->size > INT32_MAX || image->unpacked_size > LZ4_BEST_RATIO * image->size)
+        return UNPACKED_WRONG;
+    const char *packed = (const char *)image->bytes;
+    const int size = (int)image->size, room = (int)capacity;
+    if (capacity == image->unpacked_size)
+        return LZ4_decompress_safe(packed, bytes, size, room) == room ? UNPACKED_WHOLE : UNPACKED_WRONG;
+    return LZ4_decompress_safe_partial(packed, bytes, size, room, room) == room ? UNPACKED_TOO_LONG : UNPACKED_WRONG;
+}
+
 /* The buffer grows only as the data proves to need it, whatever size the entry claims. NULL if they differ. */
-static char *unpack_zstd(const Image *image)
+static char *unpack(const Image *image)
 {
     for (size_t capacity = USUAL_RATIO * (image->size + 1);; capacity *= 4) {
         capacity = MIN_OF(capacity, image->unpacked_size);
         char *bytes = malloc(capacity + 1);
-        const size_t size = bytes ? ZSTD_decompress(bytes, capacity, image->bytes, image->size) : SIZE_MAX;
-        if (size == image->unpacked_size)
+        if (!bytes)
+            return NULL;
+        const Unpacked outcome = (image->compression == IMAGE_ZSTD ? unpack_zstd : unpack_lz4)(image, bytes, capacity);
+        if (outcome == UNPACKED_WHOLE)
             return bytes;
         free(bytes);
-        if (ZSTD_getErrorCode(size) != ZSTD_error_dstSize_tooSmall || capacity == image->unpacked_size)
+        if (outcome == UNPACKED_WRONG || capacity == image->unpacked_size)
             return NULL;
     }
-}
-
-static char *unpack_lz4(const Image *image)
-{
-    if (image->size > INT32_MAX || image->unpacked_size > LZ4_BEST_RATIO * image->size)
-        return NULL;
-    char *bytes = malloc(image->unpacked_size + 1);
-    const int size = (int)image->unpacked_size;
-    if (bytes && LZ4_decompress_safe((const char *)image->bytes, bytes, (int)image->size, size) == size)
-        return bytes;
-    free(bytes);
-    return NULL;
 }
 
 bool fatbin_unpack(const Image *image, Text *contents, Error *error)
 {
     char *unpacked = NULL;
     if (image->compression != IMAGE_PLAIN) {
-        if (image->unpacked_size <= MAX_UNPACKED_BYTES)
-            unpacked = image->compression == IMAGE_ZSTD ? unpack_zstd(image) : unpack_lz4(image);
+        if (image->unpacked_size > MAX_UNPACKED_BYTES)
+            return error_set(
+                error,
+                "the fatbin is damaged or too large: its entry for sm_%u claims %zu bytes, and the limit is %d MB",
+                image->sm, image->unpacked_size, MAX_UNPACKED_BYTES >> 20);
+        unpacked = unpack(image);
         if (!unpacked)
             return error_set(error, DAMAGED "its entry for sm_%u does not unpack to the %zu bytes it claims" REBUILD,
                              image->sm, image->unpacked_size);

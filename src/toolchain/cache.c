@@ -6,13 +6,25 @@
 #include "base/vec.h"
 #include "toolchain/toolchain.h"
 
-/* What is cached gets loaded as code, so nobody else may be able to write there. */
+/* What is cached shows the user's code, and gets loaded as code. So others may not read it, and a folder that they
+ * could have written to is not used. */
 static bool make_private(const char *path)
 {
     struct stat status;
     mkdir(path, 0700);
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-           !(status.st_mode & (S_IWGRP | S_IWOTH));
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+        (status.st_mode & (S_IWGRP | S_IWOTH)))
+        return false;
+    return !(status.st_mode & (S_IRWXG | S_IRWXO)) || chmod(path, 0700) == 0;
+}
+
+/* Whether nobody else could put another folder in the place of one of ours within it. */
+static bool guards_its_entries(const char *path)
+{
+    struct stat status;
+    mkdir(path, 0700);
+    return stat(path, &status) == 0 && (status.st_uid == geteuid() || status.st_uid == 0) &&
+           (!(status.st_mode & S_IWOTH) || (status.st_mode & S_ISVTX));
 }
 
 char *toolchain_cache_folder(const char *name)
@@ -25,9 +37,9 @@ char *toolchain_cache_folder(const char *name)
         text_printf(&path, "%s/.cache", home);
     else
         return NULL;
-    mkdir(path.bytes, 0700);
+    const bool is_guarded = guards_its_entries(path.bytes);
     text_add(&path, "/lanewise");
-    if (make_private(path.bytes)) {
+    if (is_guarded && make_private(path.bytes)) {
         text_printf(&path, "/%s", name);
         if (make_private(path.bytes))
             return path.bytes;

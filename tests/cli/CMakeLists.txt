@@ -19,3 +19,13 @@ set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISI
 lw_test(cli_commands SOURCES test_commands.c USES test_support NEEDS lanewise mock_driver)
 lw_test(cli_run SOURCES test_run.c USES test_support NEEDS lanewise program_scenes program_two_libraries)
 lw_test(cli_bad_input SOURCES test_bad_input.c USES test_support NEEDS lanewise program_scenes program_scenes_without_ptx)
+
+add_library(faults MODULE faults.c)
+target_compile_options(faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_link_options(faults PRIVATE -fno-sanitize=all)
+target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(faults PROPERTIES C_VISIBILITY_PRESET default)
+lw_test(cli_survival SOURCES test_survival.c USES test_support NEEDS lanewise program_scenes faults)
+if(TARGET test_cli_survival)
+    target_compile_definitions(test_cli_survival PRIVATE FAULTS="$<TARGET_FILE:faults>")
+endif()

@@ -10,7 +10,7 @@ static void the_program_owns_its_streams(void **state)
     const Run run =
         run_ok("mkdir temp; echo typed | TMPDIR=temp " RUN_CPU " sh -c 'cat; cd /; \"$0\"' " SCENES "; rmdir temp");
     assert_string_equal(run.out, "typed\nlast 31\n");
-    assert_contains(run.err, "scenes.cu:10");
+    assert_contains(run.err, "scenes.cu:11");
     assert_int_equal(launches_of("lanewise.lw", "fill"), 2);
     assert_string_equal(run_ok(RUN_CPU " --quiet " SCENES).err, "");
 }
@@ -20,6 +20,36 @@ static void programs_of_a_script_share_one_profile(void **state)
     (void)state;
     assert_status(run_shell(RUN_CPU " -o script.lw -- sh -c '\"$0\" & \"$0\"; wait; \"$0\"; exit 7' " SCENES), 7);
     assert_int_equal(launches_of("script.lw", "fill"), 6);
+}
+
+static void forks_and_execs_share_one_profile(void **state)
+{
+    (void)state;
+    assert_contains(run_ok(RUN_CPU " -o family.lw " SCENES " family").err, "in 4 processes");
+    assert_int_equal(launches_of("family.lw", "fill"), 8);
+}
+
+static void ranks_name_their_own_files(void **state)
+{
+    (void)state;
+    static const char *const cases[][3] = {
+        {"SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=3 SLURM_JOB_ID=77", "-o j%j-r%r.lw", "j77-r3.lw"},
+        {"SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=3", "", "lanewise.3.lw"},
+        {"SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0", "-q", "lanewise.lw"},
+        {"SLURM_PROCID=0", "-q", "lanewise.lw"},
+        {"PMI_RANK=2 PMI_SIZE=4", "-o ./run1", "run1.2"},
+        {"PMI_RANK=2 PMI_SIZE=4", "-o rank%q{PMI_RANK}.lw", "rank2.lw"},
+        {"PMI_RANK=2 PMI_SIZE=4", "-o 2-of-4.lw", "2-of-4.2.lw"},
+        {"", "-q -o %r-100%%-%20.lw", "0-100%-%20.lw"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const Run run =
+            run_ok("rm -rf ranks; mkdir ranks; cd ranks; %s " RUN_CPU " %s " SCENES " && test \"$(ls -A)\" = '%s'",
+                   cases[i][0], cases[i][1], cases[i][2]);
+        assert_string_equal(run.err, "");
+    }
+    run_ok(RUN_CPU " -o %%h.lw " SCENES " && test -s \"$(uname -n).lw\"");
+    expect_one_message(run_shell(RUN_CPU " -o %%q{NOT_SET}.lw " SCENES), 125, "not set");
 }
 
 static void an_abrupt_end_keeps_finished_launches(void **state)
@@ -32,7 +62,7 @@ static void an_abrupt_end_keeps_finished_launches(void **state)
     } ends[] = {{"crash", 128 + SIGSEGV, "signal 11"},
                 {"kill", 128 + SIGKILL, "signal 9"},
                 {"exit", 42, "fill"},
-                {"wild", 1, "scenes.cu:10"}};
+                {"wild", 1, "scenes.cu:11"}};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const Run run = run_shell("ulimit -c 0; rm -f end.lw; " RUN_CPU " -o end.lw " SCENES " %s", ends[i].scene);
         assert_status(run, ends[i].status);
@@ -135,6 +165,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_program_owns_its_streams),
         cmocka_unit_test(programs_of_a_script_share_one_profile),
+        cmocka_unit_test(forks_and_execs_share_one_profile),
+        cmocka_unit_test(ranks_name_their_own_files),
         cmocka_unit_test(an_abrupt_end_keeps_finished_launches),
         cmocka_unit_test(a_signal_is_passed_on_and_keeps_the_profile),
         cmocka_unit_test(stopping_a_script_stops_what_it_started),

@@ -68,9 +68,3 @@ InsnCounts rig_counts(const Rig *rig, const char *part)
     fail_msg("no instruction holds \"%s\"", part);
     return (InsnCounts){0};
 }
-
-uint32_t random_below(uint64_t *state, uint32_t limit)
-{
-    *state = *state * 6364136223846793005u + 1442695040888963407u;
-    return (uint32_t)((*state >> 32) * limit >> 32);
-}

@@ -4,6 +4,7 @@
 #include "exec/exec.h"
 #include "record/totals.h"
 #include "support/check.h"
+#include "support/random.h"
 
 enum { RIG_WORDS = 1 << 18 };
 
@@ -27,6 +28,3 @@ void rig_close(Rig *rig);
 
 /* Of the first instruction whose text holds `part`; zeros if it never ran. */
 InsnCounts rig_counts(const Rig *rig, const char *part);
-
-/* A seeded generator: a number below `limit`. */
-uint32_t random_below(uint64_t *state, uint32_t limit);

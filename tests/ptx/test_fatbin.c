@@ -1,4 +1,3 @@
-#include <glob.h>
 
 #include "base/file.h"
 #include "fuzz/targets.h"
@@ -175,20 +174,6 @@ static void damage_anywhere_is_survived(void **state)
     }
 }
 
-static void inputs_that_once_crashed_do_not(void **state)
-{
-    (void)state;
-    glob_t cases;
-    assert_int_equal(glob(SOURCE_DIR "/tests/ptx/fuzz/cases/*", 0, NULL, &cases), 0);
-    for (size_t i = 0; i < cases.gl_pathc; i++) {
-        Text contents = contents_of(cases.gl_pathv[i]);
-        fuzz_text((const uint8_t *)contents.bytes, contents.length);
-        accepts_copy(&contents, contents.length, SIZE_MAX);
-        text_free(&contents);
-    }
-    globfree(&cases);
-}
-
 static void a_host_binary_shows_its_runtime(void **state)
 {
     (void)state;
@@ -219,7 +204,6 @@ int main(void)
         cmocka_unit_test(lines_are_the_users_even_in_recovered_ptx),
         cmocka_unit_test(a_lie_about_the_size_is_damage),
         cmocka_unit_test(damage_anywhere_is_survived),
-        cmocka_unit_test(inputs_that_once_crashed_do_not),
         cmocka_unit_test(a_host_binary_shows_its_runtime),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -48,11 +48,11 @@ static const char *nvcc_arguments(const char *flags, unsigned sm)
 static void nvcc_gets_what_the_flags_lack(void **state)
 {
     (void)state;
-    assert_string_equal(nvcc_arguments(NULL, 90), "<my app.cu><-arch=sm_90><-lineinfo><-o><out>");
-    assert_string_equal(nvcc_arguments("-G -DA='b c'", 89), "<my app.cu><-arch=sm_80><-G><-DA=b c><-o><out>");
-    assert_string_equal(nvcc_arguments("-arch sm_75", 90), "<my app.cu><-lineinfo><-arch><sm_75><-o><out>");
+    assert_string_equal(nvcc_arguments(NULL, 90), "<my app.cu><-arch=sm_90><-lineinfo><-g><-o><out>");
+    assert_string_equal(nvcc_arguments("-G -DA='b c'", 89), "<my app.cu><-arch=sm_80><-g><-G><-DA=b c><-o><out>");
+    assert_string_equal(nvcc_arguments("-arch sm_75", 90), "<my app.cu><-lineinfo><-g><-arch><sm_75><-o><out>");
     setenv("NVCC_APPEND_FLAGS", "-O3 -gencode=arch=compute_80,code=sm_80", true);
-    assert_string_equal(nvcc_arguments("", 90), "<my app.cu><-lineinfo><-o><out>");
+    assert_string_equal(nvcc_arguments("", 90), "<my app.cu><-lineinfo><-g><-o><out>");
     unsetenv("NVCC_APPEND_FLAGS");
 
     Error error;
