@@ -79,8 +79,10 @@ int main(int argc, char **argv)
         return 1;
     if (strcmp(scene, "idle") == 0)
         return 0;
-    for (int i = strcmp(scene, "many") == 0 ? (argc > 2 ? atoi(argv[2]) : 20000) : 2; i > 0; i--)
+    for (int i = strcmp(scene, "many") == 0 ? (argc > 2 ? atoi(argv[2]) : 20000) : 2; i > 0; i--) {
         fill<<<1, 32>>>(out);
+        cudaDeviceSynchronize();
+    }
     cudaMemcpy(&last, out + 31 * 32, sizeof last, cudaMemcpyDeviceToHost);
     printf("last %d\n", last);
     fflush(stdout);

@@ -61,7 +61,7 @@ static void what_is_unsupported_is_named(void **state)
     Run run = run_shell(RUN_CPU " -o refused.lw " SCENES " instruction");
     assert_status(run, 125);
     assert_int_equal(count_occurrences(run.err, "multimem.st"), 1);
-    assert_contains(run.err, "scenes.cu:21");
+    assert_contains(run.err, "scenes.cu:22");
     assert_int_equal(launches_of("refused.lw", "fill"), 2);
     expect_one_message(run_shell(RUN_CPU " --quiet " SCENES " call"), 125, "cudaGraphicsUnmapResources");
 }

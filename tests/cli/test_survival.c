@@ -97,7 +97,7 @@ static void each_write_of_the_log_fails_in_turn(void **state)
 
 /* The scene `steady` leaves its pid in `started`, and adds a byte to `progress` after each launch. */
 #define KILL_AFTER(victims) ONCE_STARTED(RUN " steady") "sleep 0.0%02u; kill -KILL " victims "; wait $!"
-#define GUARD "$(tr '\\0' '\\n' < temp/lanewise-*/run | sed -n 4p)"
+#define GUARD "$(cat temp/lanewise-*/run | tr '\\0' '\\n' | sed -n 4p)"
 
 static void expect_all_progress(void)
 {

@@ -1,5 +1,6 @@
 /* The fuzzer's targets on the inputs that once crashed, and on seeded changes to sound ones. */
 #include <glob.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
