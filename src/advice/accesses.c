@@ -1,11 +1,12 @@
 #include "advice/accesses.h"
 
-#include <math.h>
+#include "advice/words.h"
+#include "record/access.h"
 
-bool access_of(const Subject *subject, const CountRow *row, PtxSpace space, Access *access)
+bool access_of(const Subject *subject, const Step *step, PtxSpace space, Access *access)
 {
-    const InsnCounts *counts = &row->counts;
-    const PtxInsn *insn = subject_insn(subject, row);
+    const InsnCounts *counts = step->counts;
+    const PtxInsn *insn = step->insn;
     const Cost global = {(double)counts->global_requests, (double)counts->global_sectors,
                          (double)counts->global_sectors_ideal};
     const Cost shared = {(double)counts->shared_requests, (double)counts->shared_wavefronts,
@@ -14,9 +15,9 @@ bool access_of(const Subject *subject, const CountRow *row, PtxSpace space, Acce
     const PtxOperand *address = cost.requests > 0 ? insn_address(insn, space) : NULL;
     if (!address || insn->op == PTX_OP_WMMA)
         return false;
-    *access = (Access){.row = row, .insn = insn, .cost = cost, .layout.kind = LAYOUT_SCATTERED};
-    access->address = value_of(&code_around(subject->code, insn)->values, address);
-    const AccessSample *sample = cost.actual > cost.ideal ? entry_sample(subject->entry, row->insn, space) : NULL;
+    *access = (Access){.step = step, .insn = insn, .cost = cost, .layout.kind = LAYOUT_SCATTERED};
+    access->address = step_address(step, space);
+    const AccessSample *sample = cost.actual > cost.ideal ? entry_sample(subject->entry, insn->index, space) : NULL;
     if (sample) {
         access->sampled = true;
         access->sample = *sample;
@@ -25,8 +26,9 @@ bool access_of(const Subject *subject, const CountRow *row, PtxSpace space, Acce
     return true;
 }
 
-AccessLine *access_lines_add(AccessLines *lines, Place place, const Access *access)
+void access_lines_add(AccessLines *lines, const Access *access)
 {
+    const Place place = access->step->place;
     size_t at = 0;
     while (at < lines->count && place_compare(lines->items[at].place, place) != 0)
         at++;
@@ -38,16 +40,17 @@ AccessLine *access_lines_add(AccessLines *lines, Place place, const Access *acce
     line->cost.ideal += access->cost.ideal;
     if (access->cost.actual - access->cost.ideal > line->worst.cost.actual - line->worst.cost.ideal)
         line->worst = *access;
-    return line;
+    VEC_PUSH(line->accesses, *access);
 }
 
-void describe_cost(Text *text, Cost cost, const char *unit)
+void access_lines_free(AccessLines *lines)
 {
-    text_printf(text, "%g %s a request where %g would do", round(cost.actual / cost.requests * 10) / 10, unit,
-                round(cost.ideal / cost.requests * 10) / 10);
+    VEC_EACH (line, *lines)
+        VEC_FREE(line->accesses);
+    VEC_FREE(*lines);
 }
 
-const char *access_kind(const PtxInsn *insn, PtxSpace space)
+static const char *access_kind(const PtxInsn *insn, PtxSpace space)
 {
     switch (insn->op) {
     case PTX_OP_ATOM:
@@ -66,4 +69,22 @@ bool access_has_pattern(const Access *access)
 {
     const bool could_be_chance = !access_is_steady(access) || lane_count(access->sample.lanes) <= WARP_LANES / 2;
     return access->layout.kind != LAYOUT_SCATTERED && !(access->address.spread == SPREAD_DATA && could_be_chance);
+}
+
+bool access_is_consecutive(const Access *access)
+{
+    const double packed = (double)access->step->counts->enabled * step_bytes(access->step) / (double)SECTOR_BYTES;
+    return access->cost.actual >= 0.9 * packed && access->address.spread > SPREAD_COARSE &&
+           (access->cost.actual <= 1.5 * access->cost.ideal || access->layout.kind == LAYOUT_CONTIGUOUS);
+}
+
+Site *blame_access_line(Remedy *remedy, const AccessLine *line, PtxSpace space)
+{
+    const Cost cost = line->cost;
+    Site *site = remedy_blame(remedy, line->worst.step, cost.actual - cost.ideal);
+    site->warp = line->worst.sample;
+    text_printf(&site->evidence, "%g %s a request where %g would do: in the %s%s, ", tenths(cost.actual / cost.requests),
+                space == PTX_GLOBAL ? "sectors" : "passes through the banks", tenths(cost.ideal / cost.requests),
+                space == PTX_GLOBAL ? "" : "shared ", access_kind(line->worst.insn, space));
+    return site;
 }

@@ -1,4 +1,4 @@
-/* What the two memory rules share: gathering wasteful accesses by line, and the words for their cost. */
+/* What the rules on sectors and banks share: gathering wasteful accesses by line, and the words for their cost. */
 #pragma once
 
 #include "advice/layout.h"
@@ -10,7 +10,7 @@ typedef struct Cost {
 } Cost;
 
 typedef struct Access {
-    const CountRow *row;
+    const Step *step;
     const PtxInsn *insn;
     Cost cost;
     bool sampled;
@@ -22,23 +22,23 @@ typedef struct Access {
 typedef struct AccessLine {
     Place place;
     Cost cost; /* of its wasteful accesses */
-    Totals excess;
+    VEC(Access) accesses;
     Access worst;
 } AccessLine;
 
 typedef VEC(AccessLine) AccessLines;
 
-/* False for a row that made no request in the space, or whose addresses the program does not choose lane by lane. */
-bool access_of(const Subject *subject, const CountRow *row, PtxSpace space, Access *access);
-/* Returns the access's line, for the caller to add the excess to. */
-AccessLine *access_lines_add(AccessLines *lines, Place place, const Access *access);
+/* False for a step that made no request in the space, or whose addresses the program does not choose lane by lane. */
+bool access_of(const Subject *subject, const Step *step, PtxSpace space, Access *access);
+void access_lines_add(AccessLines *lines, const Access *access);
+void access_lines_free(AccessLines *lines);
 
 /* Whether its requests mostly cost as much as the worst one. */
 bool access_is_steady(const Access *access);
 /* Whether the layout of its worst request can be trusted to explain it. */
 bool access_has_pattern(const Access *access);
+/* Whether the lanes of a global access take consecutive elements, one each. */
+bool access_is_consecutive(const Access *access);
 
-/* "32 sectors a request where 4 would do" */
-void describe_cost(Text *text, Cost cost, const char *unit);
-/* "load", "store" or "atomic" */
-const char *access_kind(const PtxInsn *insn, PtxSpace space);
+/* Blames the line, and starts its evidence: "32 sectors a request where 4 would do: in the load, ". */
+Site *blame_access_line(Remedy *remedy, const AccessLine *line, PtxSpace space);

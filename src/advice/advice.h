@@ -1,7 +1,7 @@
 /* Findings: waste in a profile, with its cause, a fix and what the fix is worth. */
 #pragma once
 
-#include "profile/profile.h"
+#include "analysis/analysis.h"
 
 static const double MINOR_BELOW_SPEEDUP = 1.05;
 
@@ -23,6 +23,7 @@ typedef struct Finding {
     const AccessSample *warp;
     const struct Finding *leader; /* the kernel's first finding with this fix, which may be this one */
     Gain own, joint;              /* of this line; of all lines with that leader */
+    bool rough; /* how much of the waste the fix removes depends on the data or on a rewrite; half is assumed */
     bool minor;                   /* it gains little; such findings come last */
 } Finding;
 
@@ -33,7 +34,7 @@ typedef struct Advice {
 } Advice;
 
 /* The findings of the kernel rules, not yet ranked. */
-Advice advice_for(const Profile *profile);
+Advice advice_for(const Profile *profile, Analysis *analysis);
 /* Adds a finding, with copies of its evidence and fix. Its `leader` and `joint` may be left zero. */
 void advice_add(Advice *advice, const Finding *finding);
 /* Call it once, after the last finding is added. */

@@ -24,7 +24,7 @@ void advice_add(Advice *advice, const Finding *finding)
 static int by_worth(const void *left, const void *right)
 {
     const Finding *a = left, *b = right;
-    const double a_ns = fmax(a->own.saved_ns, 0), b_ns = fmax(b->own.saved_ns, 0); /* NaN becomes 0 */
+    const double a_ns = fmax(a->joint.saved_ns, 0), b_ns = fmax(b->joint.saved_ns, 0); /* NaN becomes 0 */
     if (a->minor != b->minor)
         return a->minor ? 1 : -1;
     if (a_ns != b_ns)

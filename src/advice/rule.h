@@ -1,51 +1,64 @@
-/* What a rule is given, and what it gives back. */
+/* What a rule gives back: changes to the kernel, each with the work that would be left after it. */
 #pragma once
 
-#include "advice/code.h"
+#include "advice/subject.h"
 #include "base/text.h"
-#include "profile/profile.h"
 
-/* The launches of one kernel in one shape, with at least one row of counts. */
-typedef struct Subject {
-    const ProfileEntry *entry;
-    Code *code;
-} Subject;
-
-typedef struct Waste {
+/* A line that a remedy changes. */
+typedef struct Site {
     Place place;
-    const PtxInsn *insn;
+    const Step *step;  /* the one that wastes the most; NULL for a kernel's heading */
     AccessSample warp; /* with no lanes, if there is none to show */
-    Totals excess;     /* what the entry's totals would lose with the fix */
-    Text evidence, fix;
-} Waste;
+    double waste;      /* in any unit: the sites split the remedy's gain by it */
+    double step_waste;
+    Text evidence;
+} Site;
 
-typedef VEC(Waste) WasteList;
+typedef struct Remedy {
+    VEC(Site) sites;
+    Text fix;
+    Work after;
+    double before_ns;     /* the model's time without it */
+    double least_speedup; /* below which it is not worth a mention; 0 for waste that always is */
+    bool rough;           /* as in Finding: only half of what `after` saves is promised */
+} Remedy;
 
-typedef struct Rule Rule;
+typedef VEC(Remedy *) Remedies;
 
-struct Rule {
-    const char *name;
-    double least_ratio; /* of actual to ideal cost, above which an instruction or a branch is wasteful */
-    double least_share; /* of the kernel's cost in the same unit, that a line must waste */
-    void (*find)(const Rule *rule, const Subject *subject, WasteList *found);
-};
+/* Adds a remedy that has no sites yet, and leaves the work as it is. One that never gets a site is dropped. */
+Remedy *remedy_start(Remedies *remedies, const Subject *subject);
+/* The remedy that has this fix, which is started if there is none. */
+Remedy *remedy_with(Remedies *remedies, const Subject *subject, const char *fix);
+/* Both return the line's site, which is valid until the next call. */
+Site *remedy_blame(Remedy *remedy, const Step *step, double waste);
+Site *remedy_blame_line(Remedy *remedy, Place place);
+/* Forgets the sites that waste less. */
+void remedy_drop_light_sites(Remedy *remedy, double least_waste);
+/* Takes over `after`. */
+void remedy_set_work(Remedy *remedy, Work after);
+void remedies_free(Remedies *remedies);
 
-void find_uncoalesced(const Rule *rule, const Subject *subject, WasteList *found);
-void find_bank_conflicts(const Rule *rule, const Subject *subject, WasteList *found);
-void find_divergence(const Rule *rule, const Subject *subject, WasteList *found);
-
-static inline const PtxInsn *subject_insn(const Subject *subject, const CountRow *row)
+static inline WorkRow *remedy_row(Remedy *remedy, const Step *step)
 {
-    return &subject->entry->kernel->module->ptx->insns[row->insn];
+    return &remedy->after.rows.items[step->row];
 }
 
-static inline Place subject_place(const Subject *subject, const CountRow *row)
-{
-    return subject->entry->places[row - subject->entry->sum.counts.rows.items];
-}
+/* RULE(name, function). Each function is in rules/, with the rule's thresholds and wording. */
+#define KERNEL_RULES(RULE)                          \
+    RULE("uncoalesced-global", find_uncoalesced)    \
+    RULE("bank-conflict", find_bank_conflicts)      \
+    RULE("divergence", find_divergence)             \
+    RULE("partial-warp", find_partial_warps)        \
+    RULE("small-grid", find_small_grid)             \
+    RULE("tail-effect", find_tail)                  \
+    RULE("low-occupancy", find_low_occupancy)       \
+    RULE("local-memory", find_local_memory)         \
+    RULE("missed-reuse", find_missed_reuse)         \
+    RULE("narrow-access", find_narrow_accesses)     \
+    RULE("atomic-contention", find_contention)      \
+    RULE("fp64-use", find_fp64)                     \
+    RULE("barrier-heavy", find_heavy_barriers)
 
-/* An estimate as a count. */
-static inline uint64_t count_from(double estimate)
-{
-    return estimate >= 0x1p64 ? UINT64_MAX : estimate > 0 ? (uint64_t)estimate : 0;
-}
+#define RULE(name, function) void function(const Subject *subject, Remedies *remedies);
+KERNEL_RULES(RULE)
+#undef RULE

@@ -124,9 +124,9 @@ static void count_entries(const Survey *self, Region *region)
     region->split.entry_lanes = before.lanes / before.warps;
 }
 
-static Region region_of(const Survey *self, const CountRow *row, uint32_t block)
+static Region region_of(const Survey *self, const Step *branch, uint32_t block)
 {
-    Region region = {.split = {.row = row, .code = self->code, .block = block}};
+    Region region = {.split = {.branch = branch, .code = self->code, .block = block}};
     const PtxBlock *own = &self->code->flow.blocks[block];
     uint32_t returning = 0;
     for (uint32_t i = 0; i < own->successor_count; i++)
@@ -144,8 +144,8 @@ static int inner_first(const void *left, const void *right)
     const Region *a = left, *b = right;
     if (a->blocks.count != b->blocks.count)
         return a->blocks.count < b->blocks.count ? -1 : 1;
-    if (a->split.row->counts.divergent != b->split.row->counts.divergent)
-        return a->split.row->counts.divergent > b->split.row->counts.divergent ? -1 : 1;
+    if (a->split.branch->counts->divergent != b->split.branch->counts->divergent)
+        return a->split.branch->counts->divergent > b->split.branch->counts->divergent ? -1 : 1;
     return a->split.block < b->split.block ? -1 : 1;
 }
 
@@ -157,6 +157,7 @@ static void weigh(const Survey *self, Region *region)
         region->split.issued += counts->issues * counts->length;
         if (if_full < counts->issues) {
             region->split.lost += (counts->issues - if_full) * counts->length;
+            VEC_PUSH(region->split.losses, (BlockLoss){*block, (counts->issues - if_full) / counts->warps});
             counts->issues = if_full;
         }
     }
@@ -172,10 +173,9 @@ static void survey_function(Survey *self, SplitList *splits)
     for (uint32_t b = 0; b < flow->block_count; b++) {
         if (self->blocks[b].lanes == 0 || self->blocks[b].warps == 0)
             continue;
-        const CountRow *row =
-            entry_row(self->subject->entry, self->code->function->insns[flow->blocks[b].end - 1].index);
-        if (row && row->counts.divergent && row->counts.warps)
-            VEC_PUSH(regions, region_of(self, row, b));
+        const Step *last = subject_step(self->subject, &self->code->function->insns[flow->blocks[b].end - 1]);
+        if (last && last->counts->divergent && last->counts->warps)
+            VEC_PUSH(regions, region_of(self, last, b));
     }
     if (regions.count)
         qsort(regions.items, regions.count, sizeof(Region), inner_first);
@@ -194,16 +194,21 @@ SplitList splits_of(const Subject *subject)
     const uint32_t function_count = subject->entry->kernel->module->ptx->function_count;
     Survey self = {.subject = subject};
     SplitList splits = {0};
-    VEC_EACH (row, subject->entry->sum.counts.rows) {
-        const FunctionCode *code =
-            row->counts.divergent ? code_around(subject->code, subject_insn(subject, row)) : NULL;
-        if (!code || code == self.code)
+    VEC_EACH (step, subject->steps) {
+        if (!step->counts->divergent || step->code == self.code)
             continue;
         if (!self.call_lengths)
             self.call_lengths = alloc_zeroed(function_count, sizeof *self.call_lengths);
-        self.code = code;
+        self.code = step->code;
         survey_function(&self, &splits);
     }
     free(self.call_lengths);
     return splits;
+}
+
+void splits_free(SplitList *splits)
+{
+    VEC_EACH (split, *splits)
+        VEC_FREE(split->losses);
+    VEC_FREE(*splits);
 }

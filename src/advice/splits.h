@@ -5,10 +5,15 @@
  * Regions nest, and a loss goes to the innermost branch that causes it. */
 #pragma once
 
-#include "advice/rule.h"
+#include "advice/subject.h"
+
+typedef struct BlockLoss {
+    uint32_t block;
+    double share; /* of the times that it is issued */
+} BlockLoss;
 
 typedef struct Split {
-    const CountRow *row; /* of the branch */
+    const Step *branch;
     const FunctionCode *code;
     uint32_t block;  /* that the branch ends */
     bool exits_loop; /* one way stays in a loop and another leaves it */
@@ -16,9 +21,10 @@ typedef struct Split {
     double issued;   /* warp instructions in the region, without the losses of inner branches */
     double lost;
     double entry_lanes; /* active per warp, on entering */
+    VEC(BlockLoss) losses;
 } Split;
 
 typedef VEC(Split) SplitList;
 
-/* The caller frees the list. */
 SplitList splits_of(const Subject *subject);
+void splits_free(SplitList *splits);

@@ -12,6 +12,14 @@ static Value unknown(Spread spread)
     return (Value){.defined = true, .spread = spread};
 }
 
+/* All that survives an operation that we do not follow. */
+static Value derived(Spread spread, Value source)
+{
+    return (Value){.defined = true, .spread = spread, .inputs = source.inputs};
+}
+
+static const Value anything = {.defined = true, .spread = SPREAD_DATA, .inputs = INPUT_THREAD | INPUT_BLOCK};
+
 static Value with_low_bits(Value value, unsigned known_bits, uint64_t low)
 {
     value.known_bits = (uint8_t)MIN_OF(known_bits, VALUE_LOW_BITS);
@@ -26,15 +34,22 @@ static unsigned trailing_zeros(Value value)
 
 static Value special_value(const char *name)
 {
-    Value value = unknown(SPREAD_NONE);
-    if (string_starts_with(name, "%tid") || strcmp(name, "%laneid") == 0)
-        value.spread = SPREAD_ORDERED;
-    else if (string_starts_with(name, "%lanemask"))
-        value.spread = SPREAD_INDEXED;
-    value.from_shape = string_starts_with(name, "%ntid") || string_starts_with(name, "%nctaid");
-    value.from_y =
-        (string_starts_with(name, "%tid") || string_starts_with(name, "%ctaid")) && !string_ends_with(name, ".x");
-    return value;
+    static const struct {
+        const char *prefix;
+        Spread spread;
+        Input inputs;
+    } specials[] = {
+        {"%tid.x", SPREAD_ORDERED, INPUT_THREAD_X}, {"%tid.y", SPREAD_ORDERED, INPUT_THREAD_Y},
+        {"%tid.z", SPREAD_ORDERED, INPUT_THREAD_Z}, {"%tid", SPREAD_ORDERED, INPUT_THREAD},
+        {"%laneid", SPREAD_ORDERED, INPUT_THREAD}, {"%lanemask", SPREAD_INDEXED, INPUT_THREAD},
+        {"%warpid", SPREAD_NONE, INPUT_THREAD}, {"%ctaid.x", SPREAD_NONE, INPUT_BLOCK_X},
+        {"%ctaid", SPREAD_NONE, INPUT_BLOCK_YZ}, {"%ntid", SPREAD_NONE, INPUT_BLOCK_DIM},
+        {"%nctaid", SPREAD_NONE, INPUT_GRID_DIM},
+    };
+    for (size_t i = 0; i < COUNT_OF(specials); i++)
+        if (string_starts_with(name, specials[i].prefix))
+            return (Value){.defined = true, .spread = specials[i].spread, .inputs = (uint8_t)specials[i].inputs};
+    return unknown(SPREAD_NONE);
 }
 
 Value value_of(const Values *values, const PtxOperand *operand)
@@ -45,6 +60,8 @@ Value value_of(const Values *values, const PtxOperand *operand)
     case PTX_OPERAND_SPECIAL: return special_value(operand->name);
     case PTX_OPERAND_INTEGER: return with_low_bits(value, VALUE_LOW_BITS, operand->value);
     case PTX_OPERAND_VARIABLE:
+        if (operand->variable->space == PTX_GLOBAL)
+            value.origin.variable = operand->variable;
         if (operand->variable->space != PTX_SHARED)
             return value;
         value.variable = operand->variable;
@@ -57,8 +74,9 @@ Value value_of(const Values *values, const PtxOperand *operand)
     default: break;
     }
     for (uint32_t i = 0; i < operand->item_count; i++) {
-        const Spread spread = value_of(values, &operand->items[i]).spread;
-        value.spread = MAX_OF(value.spread, spread);
+        const Value item = value_of(values, &operand->items[i]);
+        value.spread = MAX_OF(value.spread, item.spread);
+        value.inputs |= item.inputs;
     }
     return value;
 }
@@ -70,8 +88,8 @@ static Value join(Value a, Value b)
     const unsigned agreed =
         (unsigned)__builtin_ctz((unsigned)(a.low ^ b.low) | 1u << MIN_OF(a.known_bits, b.known_bits));
     Value value = with_low_bits(unknown(MAX_OF(a.spread, b.spread)), agreed, a.low);
-    value.from_shape = a.from_shape || b.from_shape;
-    value.from_y = a.from_y || b.from_y;
+    value.inputs = a.inputs | b.inputs;
+    value.origin = origin_equals(a.origin, b.origin) ? a.origin : (Origin){0};
     value.variable = a.variable == b.variable ? a.variable : NULL;
     return value;
 }
@@ -79,6 +97,7 @@ static Value join(Value a, Value b)
 static Value sum(Value result, Value a, Value b, bool subtract)
 {
     result.variable = a.variable || subtract ? a.variable : b.variable;
+    result.origin = a.origin.variable || subtract ? a.origin : b.origin;
     return with_low_bits(result, MIN_OF(a.known_bits, b.known_bits),
                          (uint64_t)(subtract ? a.low - b.low : a.low + b.low));
 }
@@ -105,7 +124,7 @@ static Value with_alignment(Value result, const PtxInsn *insn, const Value in[3]
     switch (insn->op) {
     case PTX_OP_MOV:
     case PTX_OP_CVT:
-    case PTX_OP_CVTA: result.variable = in[0].variable; return with_low_bits(result, in[0].known_bits, in[0].low);
+    case PTX_OP_CVTA: result.variable = in[0].variable; result.origin = in[0].origin; return with_low_bits(result, in[0].known_bits, in[0].low);
     case PTX_OP_ADD:
     case PTX_OP_SUB: return sum(result, in[0], in[1], insn->op == PTX_OP_SUB);
     case PTX_OP_MUL: return product(result, in[0], in[1]);
@@ -149,21 +168,13 @@ static Spread spread_from_ordered(const PtxInsn *insn, const Value in[3])
     case PTX_OP_SHL: return one_varies ? SPREAD_ORDERED : SPREAD_INDEXED;
     case PTX_OP_SHR: return is_constant && constant >= 5 ? SPREAD_COARSE : SPREAD_ORDERED;
     case PTX_OP_DIV:
-        return in[1].from_shape || (is_constant && constant >= WARP_LANES) ? SPREAD_COARSE : SPREAD_ORDERED;
+        return in[1].inputs & (INPUT_BLOCK_DIM | INPUT_GRID_DIM) || (is_constant && constant >= WARP_LANES) ? SPREAD_COARSE : SPREAD_ORDERED;
     case PTX_OP_REM: return is_constant && constant % WARP_LANES == 0 ? SPREAD_ORDERED : SPREAD_INDEXED;
     case PTX_OP_AND: /* a mask that keeps a lane's number, or drops only low bits */
         return is_constant && ((constant & 31) == 31 || (constant & 0x70000000) == 0x70000000) ? SPREAD_ORDERED
                                                                                                : SPREAD_INDEXED;
     default: return SPREAD_INDEXED;
     }
-}
-
-/* Lanes that load from one address get one value, unless each has its own memory there. */
-static Spread spread_of_load(const PtxInsn *insn, Spread address, bool in_kernel)
-{
-    const bool is_private =
-        insn->spaces[0] == PTX_LOCAL || insn->spaces[0] == PTX_GENERIC || (insn->spaces[0] == PTX_PARAM && !in_kernel);
-    return is_private || address > SPREAD_COARSE ? SPREAD_DATA : address;
 }
 
 static bool loads_kernel_parameter(const PtxFunction *function, const PtxInsn *insn)
@@ -174,6 +185,22 @@ static bool loads_kernel_parameter(const PtxFunction *function, const PtxInsn *i
         if (function->parameters[i] == variable)
             return function->is_kernel;
     return !variable && function->is_kernel;
+}
+
+/* Lanes that load from one address get one value, unless each has its own memory there. */
+static Value loaded_value(const PtxFunction *function, const PtxInsn *insn, Value address)
+{
+    const PtxSpace space = insn->spaces[0];
+    if (space == PTX_LOCAL || (space == PTX_GENERIC && !address.origin.variable) ||
+        (space == PTX_PARAM && !loads_kernel_parameter(function, insn)))
+        return anything;
+    Value value = derived(address.spread > SPREAD_COARSE ? SPREAD_DATA : address.spread, address);
+    const PtxOperand *from = &insn->operands[insn->operand_count - 1];
+    if (space == PTX_PARAM && ptx_type_bits(insn->types[0]) == 64 && from->item_count)
+        value.origin = (Origin){from->items[0].variable, (uint32_t)from->value};
+    if (space == PTX_SHARED)
+        value.inputs |= INPUT_BLOCK;
+    return value;
 }
 
 /* Not `defined` until all of its sources are. */
@@ -187,13 +214,12 @@ static Value result_of(const Values *values, const PtxFunction *function, const 
         if (i <= COUNT_OF(in))
             in[i - 1] = source;
         result.spread = MAX_OF(result.spread, source.spread);
-        result.from_shape |= source.from_shape;
-        result.from_y |= source.from_y;
+        result.inputs |= source.inputs;
     }
     if (insn->op == PTX_OP_LD || insn->op == PTX_OP_LDU)
-        return unknown(spread_of_load(insn, result.spread, loads_kernel_parameter(function, insn)));
+        return loaded_value(function, insn, result);
     if (!(ptx_op_properties(insn->op) & PTX_PURE))
-        return unknown(SPREAD_DATA);
+        return anything;
     if (result.spread == SPREAD_ORDERED)
         result.spread = spread_from_ordered(insn, in);
     return with_alignment(result, insn, in);
@@ -204,13 +230,13 @@ static bool assign(Values *values, const PtxOperand *target, Value value)
 {
     bool changed = false;
     for (uint32_t i = 0; i < target->item_count; i++)
-        changed |= assign(values, &target->items[i], unknown(value.spread));
+        changed |= assign(values, &target->items[i], derived(value.spread, value));
     if (target->kind != PTX_OPERAND_REGISTER)
         return changed;
     const Value old = values->registers[target->reg], joined = join(old, value);
     values->registers[target->reg] = joined;
-    return !old.defined || old.spread != joined.spread || old.from_shape != joined.from_shape ||
-           old.from_y != joined.from_y || old.known_bits != joined.known_bits || old.variable != joined.variable;
+    return !old.defined || old.spread != joined.spread || old.inputs != joined.inputs ||
+           !origin_equals(old.origin, joined.origin) || old.known_bits != joined.known_bits || old.variable != joined.variable;
 }
 
 static void mark_assigned(const PtxOperand *target, bool *assigned)
@@ -232,7 +258,7 @@ Values values_of(const PtxFunction *function, const uint32_t *shared_offsets, Ar
             mark_assigned(&insn->operands[0], assigned);
     for (uint32_t reg = 0; reg < function->register_count; reg++)
         if (!assigned[reg])
-            values.registers[reg] = unknown(function->is_kernel ? SPREAD_NONE : SPREAD_DATA);
+            values.registers[reg] = function->is_kernel ? unknown(SPREAD_NONE) : anything;
 
     for (bool changed = true; changed;) {
         changed = false;

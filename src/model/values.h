@@ -14,11 +14,36 @@ typedef enum Spread {
 
 enum { VALUE_LOW_BITS = 4 }; /* enough to tell the alignment of the widest access */
 
+/* The built-in variables that a value is made from, also by way of a load's address. */
+typedef enum Input {
+    INPUT_THREAD_X = 1 << 0,
+    INPUT_THREAD_Y = 1 << 1,
+    INPUT_THREAD_Z = 1 << 2,
+    INPUT_BLOCK_X = 1 << 3,
+    INPUT_BLOCK_YZ = 1 << 4,
+    INPUT_BLOCK_DIM = 1 << 5,
+    INPUT_GRID_DIM = 1 << 6,
+    INPUT_THREAD = INPUT_THREAD_X | INPUT_THREAD_Y | INPUT_THREAD_Z,
+    INPUT_BLOCK = INPUT_BLOCK_X | INPUT_BLOCK_YZ,
+    INPUT_YZ = INPUT_THREAD_Y | INPUT_THREAD_Z | INPUT_BLOCK_YZ,
+} Input;
+
+/* Where a pointer into global memory came from. */
+typedef struct Origin {
+    const PtxVariable *variable; /* a kernel's parameter or a __device__ array; NULL if unknown */
+    uint32_t offset;             /* within a parameter that is a struct */
+} Origin;
+
+static inline bool origin_equals(Origin a, Origin b)
+{
+    return a.variable == b.variable && a.offset == b.offset;
+}
+
 typedef struct Value {
     bool defined;
     Spread spread;
-    bool from_shape;             /* made from blockDim or gridDim */
-    bool from_y;                 /* made from the y or z of threadIdx or blockIdx */
+    uint8_t inputs; /* of Input */
+    Origin origin;
     uint8_t known_bits, low;     /* it equals `low` modulo 2^known_bits */
     const PtxVariable *variable; /* the shared array that it points into, if that is certain */
 } Value;

@@ -158,7 +158,7 @@ Digest digest_of(const Profile *profile, const KernelFilter *filter)
 {
     Digest digest = {.profile = profile, .analysis = analysis_open(profile), .gpu = sole_gpu(profile)};
     digest.timeline = timeline_of(profile, digest.analysis);
-    digest.advice = advice_for(profile);
+    digest.advice = advice_for(profile, digest.analysis);
     add_timeline_findings(&digest.advice, &digest.timeline);
     advice_rank(&digest.advice);
     if (__builtin_popcount(profile->engines) == 1)

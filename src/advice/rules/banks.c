@@ -1,5 +1,6 @@
 /* bank-conflict: lanes want different words of one shared-memory bank, and are served in turns. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "advice/accesses.h"
@@ -10,12 +11,23 @@
 
 enum { ALL_BANKS_BYTES = SHARED_BANKS * BANK_BYTES };
 
+static const double LEAST_RATIO = 1.2;  /* of an access's passes to its ideal */
+static const double LEAST_SHARE = 0.01; /* of the kernel's passes, that a line must waste */
+
+/* The fix for one line. Lines that get the same words share a remedy. */
+typedef struct Cure {
+    Text fix;
+    double left;          /* the share of the conflicts that it leaves */
+    uint32_t added_bytes; /* of shared memory, per block */
+    bool rough;
+} Cure;
+
 /* Turns a PTX access into its share of the wide access that ptxas makes of it, judged by its worst request. */
-static void merge_as_machine(const Subject *subject, Access *access)
+static void merge_as_machine(Access *access)
 {
     if (!access->sampled || !access->sample.cost || !access->sample.ideal)
         return;
-    const Merge merge = machine_merge(code_around(subject->code, access->insn), access->insn, access->sample.size);
+    const Merge merge = machine_merge(access->step->code, access->insn, access->sample.size);
     if (merge.members == 1)
         return;
     AccessSample *sample = &access->sample;
@@ -90,16 +102,11 @@ static void name_array(Text *text, const Access *access)
     free(name);
 }
 
-static uint32_t element_bytes(const Access *access)
-{
-    return MAX_OF(ptx_type_bits(access->insn->types[0]) / 8 * access->insn->vector, 1u);
-}
-
 /* The length of the array's rows, if the access goes from row to row; else 0. A diagonal misses it by an element. */
 static uint64_t row_pitch(const AccessLine *line)
 {
     const Access *access = &line->worst;
-    const uint64_t stride = access->layout.stride, element = element_bytes(access);
+    const uint64_t stride = access->layout.stride, element = step_bytes(access->step);
     const uint64_t size = access->address.variable ? access->address.variable->size : 0;
     if (!access->address.variable && access->insn->spaces[0] == PTX_SHARED && access->layout.kind == LAYOUT_ROWS)
         return 0; /* its lanes may be in different arrays */
@@ -115,7 +122,7 @@ static uint64_t row_pitch(const AccessLine *line)
 static void describe_padding(Text *fix, const AccessLine *line, uint64_t pitch, uint32_t padding)
 {
     const Access *access = &line->worst;
-    const uint32_t element = element_bytes(access);
+    const uint32_t element = step_bytes(access->step);
     const uint64_t size = access->address.variable ? access->address.variable->size : 0;
     const uint64_t before = pitch / element, after = (pitch + padding) / element;
     /* A column of [33][32] and a diagonal of [32][33] look alike. */
@@ -132,8 +139,9 @@ static void describe_padding(Text *fix, const AccessLine *line, uint64_t pitch, 
                     after, after);
 }
 
-static bool advise_padding(const AccessLine *line, Text *fix)
+static bool advise_padding(const AccessLine *line, Cure *cure)
 {
+    Text *fix = &cure->fix;
     const Access *access = &line->worst;
     const uint64_t pitch = row_pitch(line);
     const uint32_t padding = best_padding(access, pitch);
@@ -142,14 +150,16 @@ static bool advise_padding(const AccessLine *line, Text *fix)
     text_add(fix, "Pad each row of ");
     name_array(fix, access);
     describe_padding(fix, line, pitch, padding);
-    const bool cures = padded_cost(access, access->layout.stride, padding) <= access->sample.ideal;
-    text_add(fix, cures ? ", so that the rows start in different banks." : ", which leaves a smaller conflict.");
+    const double ideal = access->sample.ideal, padded = padded_cost(access, access->layout.stride, padding);
+    cure->left = fmax(0, padded - ideal) / fmax(1, access->sample.cost - ideal);
+    cure->added_bytes = access->address.variable ? (uint32_t)(access->address.variable->size / pitch * padding) : 0;
+    text_add(fix, padded <= ideal ? ", so that the rows start in different banks." : ", which leaves a smaller conflict.");
     return true;
 }
 
 static void advise_reindexing(const Access *access, Text *fix)
 {
-    const uint32_t element = element_bytes(access);
+    const uint32_t element = step_bytes(access->step);
     text_add(fix, "Let the 32 threads of a warp use consecutive elements of ");
     name_array(fix, access);
     /* A stride that changes from step to step is the mark of a tree. */
@@ -162,69 +172,77 @@ static void advise_reindexing(const Access *access, Text *fix)
     text_add(fix, ".");
 }
 
-static void advise_on_pattern(const Subject *subject, const AccessLine *line, Waste *waste)
+static bool has_stride(const Access *access)
+{
+    return access_has_pattern(access) && access->layout.stride;
+}
+
+static Cure cure_for(const Subject *subject, const AccessLine *line)
 {
     const Access *access = &line->worst;
     const Layout layout = access->layout;
-    if (layout.kind == LAYOUT_ROWS)
-        text_printf(&waste->evidence, "runs of %u", layout.run_lanes);
-    else
-        text_add(&waste->evidence, "neighbouring");
-    text_printf(&waste->evidence, " threads are %" PRIu64 " bytes apart%s", layout.stride,
-                access_is_steady(access) ? "" : " at worst");
-
     const Dim3 block = subject->entry->block;
-    if (advise_padding(line, &waste->fix)) {
+    Cure cure = {.rough = !has_stride(access)};
+    if (cure.rough) {
+        text_add(&cure.fix, "Padding cannot help here. Reorder the accesses so that a warp's indices differ modulo 32, "
+                            "or, if ");
+        name_array(&cure.fix, access);
+        text_add(&cure.fix, " is small, keep a copy per lane and index it with i * 32 + lane.");
+    } else if (advise_padding(line, &cure)) {
         if (layout.kind == LAYOUT_ROWS && block.x == layout.run_lanes)
-            text_add(&waste->fix, " Or make blockDim.x 32, so that a warp stays in one row.");
+            text_add(&cure.fix, " Or make blockDim.x 32, so that a warp stays in one row.");
     } else if (layout.kind == LAYOUT_STRIDED && line_mentions_field(line->place)) {
-        text_add(&waste->fix, "Keep one shared array per field instead of an array of structs.");
+        text_add(&cure.fix, "Keep one shared array per field instead of an array of structs.");
     } else if (layout.kind == LAYOUT_ROWS && block.x < WARP_LANES && block.y > 1) {
-        text_printf(&waste->fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", block.x);
+        text_printf(&cure.fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", block.x);
     } else {
-        advise_reindexing(access, &waste->fix);
+        advise_reindexing(access, &cure.fix);
     }
+    return cure;
 }
 
-static void advise(const Subject *subject, const AccessLine *line, Waste *waste)
+static void describe(const Access *access, Text *evidence)
 {
-    const Access *access = &line->worst;
-    describe_cost(&waste->evidence, line->cost, "passes through the banks");
-    text_printf(&waste->evidence, ": in the shared %s, ", access_kind(access->insn, PTX_SHARED));
-    if (access_has_pattern(access) && access->layout.stride) {
-        advise_on_pattern(subject, line, waste);
+    if (!has_stride(access)) {
+        text_printf(evidence, "the addresses %s, and some fall in one bank",
+                    access->address.spread == SPREAD_DATA ? "come from data" : "are scattered");
         return;
     }
-    const bool from_data = access->address.spread == SPREAD_DATA;
-    text_add(&waste->evidence, from_data ? "the addresses come from data" : "the addresses are scattered");
-    text_add(&waste->evidence, ", and some fall in one bank");
-    text_add(&waste->fix, "Padding cannot help here. Reorder the accesses so that a warp's indices differ modulo 32, "
-                          "or, if ");
-    name_array(&waste->fix, access);
-    text_add(&waste->fix, " is small, keep a copy per lane and index it with i * 32 + lane.");
+    if (access->layout.kind == LAYOUT_ROWS)
+        text_printf(evidence, "runs of %u", access->layout.run_lanes);
+    else
+        text_add(evidence, "neighbouring");
+    text_printf(evidence, " threads are %" PRIu64 " bytes apart%s", access->layout.stride,
+                access_is_steady(access) ? "" : " at worst");
 }
 
-void find_bank_conflicts(const Rule *rule, const Subject *subject, WasteList *found)
+static void advise(const Subject *subject, const AccessLine *line, Remedies *remedies)
+{
+    Cure cure = cure_for(subject, line);
+    Remedy *remedy = remedy_with(remedies, subject, cure.fix.bytes);
+    text_free(&cure.fix);
+    remedy->rough = cure.rough;
+    remedy->after.shape.shared_bytes = subject->shape.shared_bytes + cure.added_bytes;
+    describe(&line->worst, &blame_access_line(remedy, line, PTX_SHARED)->evidence);
+    VEC_EACH (access, line->accesses) {
+        const double excess = 1 - access->cost.ideal / access->cost.actual;
+        remedy_row(remedy, access->step)->wavefronts *= 1 - excess * (1 - cure.left);
+    }
+}
+
+void find_bank_conflicts(const Subject *subject, Remedies *remedies)
 {
     AccessLines lines = {0};
-    VEC_EACH (row, subject->entry->sum.counts.rows) {
+    VEC_EACH (step, subject->steps) {
         Access access;
-        if (!access_of(subject, row, PTX_SHARED, &access))
+        if (!access_of(subject, step, PTX_SHARED, &access))
             continue;
-        merge_as_machine(subject, &access);
-        if (access.cost.actual > rule->least_ratio * access.cost.ideal && has_conflict(&access))
-            access_lines_add(&lines, subject_place(subject, row), &access);
+        merge_as_machine(&access);
+        if (access.cost.actual > LEAST_RATIO * access.cost.ideal && has_conflict(&access))
+            access_lines_add(&lines, &access);
     }
-    VEC_EACH (line, lines) {
-        const double excess = line->cost.actual - line->cost.ideal;
-        if (excess < rule->least_share * (double)subject->entry->totals.shared_wavefronts)
-            continue;
-        Waste waste = {.place = line->place,
-                       .insn = line->worst.insn,
-                       .warp = line->worst.sample,
-                       .excess.shared_wavefronts = count_from(excess)};
-        advise(subject, line, &waste);
-        VEC_PUSH(*found, waste);
-    }
-    VEC_FREE(lines);
+    VEC_EACH (line, lines)
+        if (line->cost.actual - line->cost.ideal >= LEAST_SHARE * (double)subject->entry->totals.shared_wavefronts)
+            advise(subject, line, remedies);
+    access_lines_free(&lines);
 }

@@ -1,0 +1,171 @@
+/* atomic-contention: many atomics go to the same few addresses, and are done one after another. */
+#include <math.h>
+
+#include "advice/edits.h"
+#include "advice/rule.h"
+#include "advice/words.h"
+#include "record/access.h"
+
+enum { LARGEST_TABLE = 32 * 1024, BLOCKS_PER_SM = 2, SHUFFLES = 6, CLASHES = 3 };
+
+static const double LEAST_QUEUE = 256;    /* atomics of a launch on one address */
+static const double LEAST_PER_BLOCK = 4;  /* of those; fewer have been combined already */
+static const double LEAST_SHARED_TURNS = 8;
+static const double LEAST_SPEEDUP = 1.05; /* where each warp makes only one */
+
+static bool is_float(const Step *step)
+{
+    return ptx_type_kind(step->insn->types[0]) == PTX_KIND_FLOAT;
+}
+
+static bool can_combine(const Step *step)
+{
+    return !ptx_has_modifier(step->insn, "cas") && !ptx_has_modifier(step->insn, "exch");
+}
+
+static bool reads_register(const PtxOperand *operand, uint32_t reg)
+{
+    for (uint32_t i = 0; i < operand->item_count; i++)
+        if (reads_register(&operand->items[i], reg))
+            return true;
+    return operand->kind == PTX_OPERAND_REGISTER && operand->reg == reg;
+}
+
+static bool uses_result(const Step *step)
+{
+    const PtxFunction *function = step->code->function;
+    if (!step->insn->has_result || step->insn->operands[0].kind != PTX_OPERAND_REGISTER)
+        return false;
+    for (const PtxInsn *insn = function->insns; insn < function->insns + function->insn_count; insn++)
+        for (uint32_t i = insn->has_result; i < insn->operand_count; i++)
+            if (reads_register(&insn->operands[i], step->insn->operands[0].reg))
+                return true;
+    return false;
+}
+
+static Site *blame(const Subject *subject, Remedy *remedy, const Step *step, PtxSpace space)
+{
+    Site *site = remedy_blame(remedy, step, step->work->lanes);
+    const AccessSample *sample = entry_sample(subject->entry, step->insn->index, space);
+    if (sample)
+        site->warp = *sample;
+    text_clear(&site->evidence);
+    add_amount(&site->evidence, site->waste);
+    return site;
+}
+
+/* All threads of a block use one address, as for a sum or a counter. */
+static void advise_on_total(const Subject *subject, const Step *step, Remedies *remedies)
+{
+    const double blocks = (double)subject->shape.blocks;
+    const bool is_per_block = step_address(step, PTX_GLOBAL).inputs & INPUT_BLOCK;
+    const bool moves = step->loop && step_stride(step, step->loop, PTX_GLOBAL) != 0;
+    const double sums = blocks * (moves ? fmax(1, step->work->warps / subject->warps) : 1);
+    if (step->work->lanes < LEAST_PER_BLOCK * sums || step->work->lanes / (is_per_block ? sums : 1) < LEAST_QUEUE)
+        return;
+    Text fix = {0};
+    if (!can_combine(step))
+        text_add(&fix, "Combine the values within each block first, and let one thread of the block do the update. "
+                       "Where atomicAdd, atomicMin or atomicMax can do the job, use it instead of a lock or a loop.");
+    else if (uses_result(step))
+        text_add(&fix, "Let the block's threads take their places from a __shared__ counter, and one thread reserve "
+                       "all of them with one atomic on the global counter.");
+    else
+        text_printf(&fix, "Combine the values within each block first (%s__shfl_down_sync, then __shared__ memory), and "
+                    "let one thread of the block do the atomic.", step->loop && !moves ? "a local variable, " : "");
+    Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
+    text_free(&fix);
+    remedy->rough = !can_combine(step);
+    if (step->work->lanes < 2 * step->work->warps)
+        remedy->least_speedup = LEAST_SPEEDUP;
+    WorkRow *row = remedy_row(remedy, step);
+    const double requests = row->requests;
+    work_row_scale(row, sums / requests);
+    row->lanes = row->warps;
+    row->contended = fmin(row->contended, is_per_block ? 1 : sums);
+    row->shared_requests = row->wavefronts = SHUFFLES * fmin(requests, sums / blocks * subject->warps);
+    Site *site = blame(subject, remedy, step, PTX_GLOBAL);
+    text_printf(&site->evidence, " atomics a launch go to %s, where they queue%s",
+                is_per_block || moves ? "one address for each block" : "one address",
+                is_float(step) || !can_combine(step) ? "" : ", though the compiler merges those of a warp");
+}
+
+/* The bytes that an atomic's addresses lie within, as far as one warp shows them. */
+static double span_of(const AccessSample *sample)
+{
+    uint64_t low = UINT64_MAX, high = 0;
+    EACH_LANE (lane, sample->lanes) {
+        low = MIN_OF(low, sample->addresses[lane]);
+        high = MAX_OF(high, sample->addresses[lane]);
+    }
+    return (double)(high - low) + sample->size;
+}
+
+/* The threads of all blocks use one small table, as for a histogram. */
+static void advise_on_table(const Subject *subject, const Step *step, Remedies *remedies)
+{
+    const AccessSample *sample = entry_sample(subject->entry, step->insn->index, PTX_GLOBAL);
+    const CacheFigures *figures = &subject->entry->sum.counts.cache.figures;
+    const Value address = step_address(step, PTX_GLOBAL);
+    if (!sample || !sample->size || !can_combine(step) || uses_result(step))
+        return;
+    const double entries = span_of(sample) / sample->size, lines = ceil(span_of(sample) / 128);
+    /* One warp's addresses may lie close together only because they are consecutive. */
+    const bool is_one_table = figures->hottest_atomics
+                                  ? step->work->contended * lines * 4 >= step->work->requests
+                                  : address.spread != SPREAD_ORDERED || !(address.inputs & INPUT_BLOCK);
+    const double blocks = fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors);
+    if (!is_one_table || span_of(sample) > LARGEST_TABLE || step->work->lanes < LEAST_QUEUE * entries ||
+        step->work->lanes < LEAST_PER_BLOCK * entries * blocks)
+        return;
+    Text fix = {0};
+    Names names = {0};
+    names_add(&names, global_array_name(subject, step));
+    text_add(&fix, "Give each block its own copy of ");
+    add_names(&fix, &names, "the table");
+    text_add(&fix, " in __shared__ memory, do the atomics there, and add it to the global one at the end.");
+    if (blocks < (double)subject->shape.blocks)
+        text_printf(&fix, " Use a grid-stride loop with about %.0f blocks, so that there are few copies to add.", 4 * blocks);
+    Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
+    text_free(&fix);
+    remedy->after.shape.blocks = MIN_OF(subject->shape.blocks, (uint64_t)(4 * blocks));
+    WorkRow *row = remedy_row(remedy, step);
+    row_to_shared(row, is_float(step) ? 2 * CLASHES : CLASHES);
+    row->contended = (double)remedy->after.shape.blocks;
+    row->l2_sectors = row->sectors = row->contended * span_of(sample) / SECTOR_BYTES;
+    Site *site = blame(subject, remedy, step, PTX_GLOBAL);
+    text_printf(&site->evidence, " atomics a launch go to a table of about %.0f element%s, where they queue", entries,
+                entries == 1 ? "" : "s");
+}
+
+/* The hardware or the compiler merges a warp's integer additions. Others on one word of shared memory are retried. */
+static void advise_on_shared(const Subject *subject, const Step *step, Remedies *remedies)
+{
+    const double turns = step->work->lanes / step->work->warps;
+    if (!is_float(step) || step_address(step, PTX_SHARED).spread > SPREAD_COARSE || turns < LEAST_SHARED_TURNS)
+        return;
+    Text fix = {0};
+    text_add(&fix, "Combine the values of each warp with __shfl_down_sync, and let only its first lane do the atomic.");
+    Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
+    text_free(&fix);
+    WorkRow *row = remedy_row(remedy, step);
+    row->lanes = row->warps;
+    row->wavefronts = row->warps * SHUFFLES;
+    text_printf(&blame(subject, remedy, step, PTX_SHARED)->evidence,
+                " atomics a launch, of which the %.0f of a warp go to one word of shared memory and take turns", turns);
+}
+
+void find_contention(const Subject *subject, Remedies *remedies)
+{
+    VEC_EACH (step, subject->steps) {
+        if (!step_is_atomic(step) || !(step->work->lanes > 0))
+            continue;
+        const Value address = step_address(step, PTX_GLOBAL);
+        if (!step->counts->global_requests)
+            advise_on_shared(subject, step, remedies);
+        else if (address.defined && !(address.inputs & INPUT_THREAD))
+            advise_on_total(subject, step, remedies);
+        else
+            advise_on_table(subject, step, remedies);
+    }
+}

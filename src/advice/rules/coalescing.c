@@ -1,0 +1,307 @@
+/* uncoalesced-global: a warp's request touches more 32-byte sectors than its bytes would fill. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "advice/accesses.h"
+#include "advice/edits.h"
+#include "advice/hints.h"
+#include "advice/words.h"
+#include "record/access.h"
+
+enum { LARGEST_STRUCT = 256, LARGEST_GROUP = 128 }; /* bytes; a longer stride is taken for a row */
+enum { SHORTEST_SHARED_ROW = 128, SHARING_BLOCK = 256 }; /* elements that are worth a warp; threads */
+
+static const double LEAST_RATIO = 1.5;  /* of an access's sectors to its ideal */
+static const double LEAST_SHARE = 0.01; /* of the kernel's sectors, that a line must waste */
+
+typedef enum CureKind {
+    CURE_FIELDS,
+    CURE_SWAP,
+    CURE_TILE,
+    CURE_TRANSPOSED_COPY,
+    CURE_VECTOR,
+    CURE_INTERLEAVE,
+    CURE_WARP_PER_ROW,
+    CURE_STRIDE,
+    CURE_WIDER_BLOCK,
+    CURE_WHOLE_ROWS,
+    CURE_SORT,
+    CURE_SCATTER,
+} CureKind;
+
+/* The fix for one line. Lines with equal ones share a remedy. */
+typedef struct Cure {
+    CureKind kind;
+    uint64_t elements; /* from one thread to the next, where the words give them */
+    bool misaligned;   /* its rows start in the middle of a sector */
+    const AccessLine *line;
+} Cure;
+
+typedef VEC(Cure) CureList;
+
+/* What the kernel's other accesses say about a fix. */
+typedef struct Context {
+    const Subject *subject;
+    bool has_second_axis;  /* some address depends on y or z */
+    bool walks_along_rows; /* of a matrix, somewhere: a swap of x and y would spoil that access */
+} Context;
+
+static bool is_wasteful(const Access *access)
+{
+    const Cost cost = access->cost;
+    if (cost.actual <= LEAST_RATIO * cost.ideal || cost.actual - cost.ideal < cost.requests)
+        return false;
+    /* These are coalesced: they pay for one more sector at an end, or for the elements of idle lanes. */
+    if (access->layout.kind == LAYOUT_CONTIGUOUS || (access->layout.kind == LAYOUT_ROWS && access->layout.has_gaps))
+        return false;
+    /* Atomics that scatter, as a histogram's do, are better off than those that meet. */
+    return !step_is_atomic(access->step) || (access->layout.kind == LAYOUT_STRIDED && access_has_pattern(access));
+}
+
+static uint64_t offset_in_stride(const AccessSample *sample, uint64_t stride)
+{
+    return sample->addresses[__builtin_ctz(sample->lanes)] % stride;
+}
+
+/* Whether threads also use the element next to this one, in another field or another iteration. */
+static bool has_neighbour(const Subject *subject, const Access *access)
+{
+    const uint64_t stride = access->layout.stride, size = access->sample.size;
+    const Step *step = access->step;
+    if (step->loop && fabs(step_stride(step, step->loop, PTX_GLOBAL)) == (double)size)
+        return true;
+    const uint64_t offset = offset_in_stride(&access->sample, stride);
+    VEC_EACH (other, subject->entry->sum.counts.samples) {
+        if (other->space != PTX_GLOBAL || !other->lanes)
+            continue;
+        const uint64_t apart = (offset_in_stride(other, stride) + stride - offset) % stride;
+        if ((apart == size || apart == stride - size) && layout_of(other).stride == stride)
+            return true;
+    }
+    return false;
+}
+
+static CureKind cure_for_stride(const Context *context, const AccessLine *line)
+{
+    const Access *access = &line->worst;
+    const uint64_t stride = access->layout.stride, elements = stride / access->sample.size;
+    const bool walks_on = has_neighbour(context->subject, access);
+    const ProfileEntry *entry = context->subject->entry;
+    /* Were y to pick the column, a row would need an element for most of its values. */
+    const bool is_row = context->has_second_axis && 2 * elements >= (uint64_t)entry->grid.y * entry->block.y;
+    const bool walks_down_column = is_row && stride >= (walks_on ? LARGEST_GROUP : SECTOR_BYTES);
+    if (stride <= LARGEST_STRUCT && line_mentions_field(line->place))
+        return CURE_FIELDS;
+    if (walks_down_column && !context->walks_along_rows)
+        return CURE_SWAP;
+    if (walks_down_column)
+        return walks_on && access->step->loop && access->insn->op == PTX_OP_LD ? CURE_TRANSPOSED_COPY : CURE_TILE;
+    if (!walks_on)
+        return CURE_STRIDE;
+    if (stride == 8 || stride == 16)
+        return CURE_VECTOR;
+    const SharedLoop shared = shareable_loop(context->subject, access->step);
+    const bool is_long = shared.loop && shared.run.iterations >= SHORTEST_SHARED_ROW && !shared.loop->parent;
+    return is_long && !context->subject->cooperates ? CURE_WARP_PER_ROW : CURE_INTERLEAVE;
+}
+
+static Cure cure_for(const Context *context, const AccessLine *line)
+{
+    const Access *access = &line->worst;
+    Cure cure = {.line = line};
+    if (!access_has_pattern(access)) {
+        cure.kind = access->address.spread == SPREAD_DATA ? CURE_SORT : CURE_SCATTER;
+    } else if (access->layout.kind == LAYOUT_ROWS) {
+        cure.kind = context->subject->entry->block.x < WARP_LANES ? CURE_WIDER_BLOCK : CURE_WHOLE_ROWS;
+        cure.misaligned = access->layout.run_lanes * access->sample.size >= SECTOR_BYTES;
+    } else {
+        cure.kind = cure_for_stride(context, line);
+        if (cure.kind >= CURE_VECTOR)
+            cure.elements = access->layout.stride / access->sample.size;
+    }
+    return cure;
+}
+
+static void describe(const Cure *cure, Text *evidence)
+{
+    const Access *access = &cure->line->worst;
+    if (cure->kind == CURE_SORT)
+        text_add(evidence, "the addresses come from data and are scattered");
+    else if (cure->kind == CURE_SCATTER)
+        text_add(evidence, "the addresses are scattered");
+    else if (access->layout.kind == LAYOUT_ROWS)
+        text_printf(evidence, "a warp covers separate rows of only %u bytes%s",
+                    access->layout.run_lanes * access->sample.size,
+                    cure->misaligned ? ", which start in the middle of a sector" : "");
+    else
+        text_printf(evidence, "neighbouring threads are %" PRIu64 " bytes apart", access->layout.stride);
+}
+
+static void word_fix(const Subject *subject, const Cure *cure, const char *arrays, Text *fix)
+{
+    const uint64_t elements = cure->elements;
+    switch (cure->kind) {
+    case CURE_FIELDS:
+        text_add(fix, "This is an array of structs. Keep one array per field instead (x[i], not p[i].x), so that "
+                      "neighbouring threads use neighbouring addresses.");
+        break;
+    case CURE_SWAP:
+        text_add(fix, "threadIdx.x walks down a column, one row per thread. Swap the roles of x and y, so that "
+                      "threadIdx.x picks the column (the last index).");
+        break;
+    case CURE_TILE:
+        text_printf(fix, "threadIdx.x walks down a column here, but along a row elsewhere. Pass %s through a __shared__ "
+                    "tile of [32][33], so that both go along rows.", arrays);
+        break;
+    case CURE_TRANSPOSED_COPY:
+        text_printf(fix, "threadIdx.x picks the row here, but the column elsewhere. Read from a transposed copy of %s, "
+                    "so that it picks the column here too.", arrays);
+        break;
+    case CURE_VECTOR:
+        text_printf(fix, "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. Move them at "
+                    "once, as a vector such as %s.", elements, arrays,
+                    cure->line->worst.layout.stride == 8 ? "float2 or int2" : "float4 or int4");
+        break;
+    case CURE_INTERLEAVE:
+        text_printf(fix, "Each thread goes through its own row or chunk of %" PRIu64 " elements. Store %s transposed, "
+                    "with element k of thread t at k * threads + t. If any thread may take any element, just index "
+                    "it that way, as a grid-stride loop does.", elements, arrays);
+        break;
+    case CURE_WARP_PER_ROW:
+        text_printf(fix, "Each thread goes through its own row or chunk of %" PRIu64 " elements. Give each row of %s to "
+                    "a warp instead, with 32 times the threads: lane l takes elements l, l + 32 and so on%s.",
+                    elements, arrays, shareable_loop(subject, cure->line->worst.step).sums
+                        ? ", keeps its sum in a local variable, and __shfl_down_sync combines the 32" : "");
+        break;
+    case CURE_STRIDE:
+        text_printf(fix, "The index grows by %" PRIu64 " from one thread to the next. Make it grow by 1: lay %s out so "
+                    "that the elements that a warp uses lie next to each other (transposed, or one array per field).",
+                    elements, arrays);
+        break;
+    case CURE_WIDER_BLOCK:
+        text_printf(fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", subject->entry->block.x);
+        break;
+    case CURE_WHOLE_ROWS: text_add(fix, "Give the 32 threads of a warp consecutive elements of one row."); break;
+    case CURE_SORT:
+        text_printf(fix, "Sort or renumber the items so that neighbouring threads get nearby indices into %s. If each "
+                    "thread walks its own list, let a warp share one list. A small table can go in __shared__ memory.",
+                    arrays);
+        break;
+    case CURE_SCATTER:
+        text_printf(fix, "Choose the index so that neighbouring threads get neighbouring elements of %s, or move a "
+                    "block of it in order and do the scattered part in __shared__ memory.", arrays);
+        break;
+    }
+    if (cure->misaligned)
+        text_add(fix, " Or start each row at a multiple of 32 bytes: pad the rows (cudaMallocPitch), and avoid offsets "
+                      "such as +1.");
+}
+
+static bool same_cure(const Cure *a, const Cure *b)
+{
+    return a->kind == b->kind && a->elements == b->elements && a->misaligned == b->misaligned;
+}
+
+/* Sums over the loads, or the stores, that a remedy changes. */
+typedef struct Flow {
+    double ideal, l2, dram;
+} Flow;
+
+static double ideal_sectors(const Access *access)
+{
+    return access->step->work->sectors * access->cost.ideal / access->cost.actual;
+}
+
+/* Fields of one sector share its miss, which the first of them pays. Apart, each pays for its own. */
+static void coalesce(Remedy *remedy, const CureList *group)
+{
+    Flow flows[2] = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        VEC_EACH (cure, *group) {
+            VEC_EACH (access, cure->line->accesses) {
+                Flow *flow = &flows[global_use_of(access->insn) != GLOBAL_LOAD];
+                WorkRow *row = remedy_row(remedy, access->step);
+                const double ideal = fmin(ideal_sectors(access), row->requests * access->cost.ideal / access->cost.requests);
+                if (pass == 0) {
+                    *flow = (Flow){flow->ideal + ideal, flow->l2 + row->l2_sectors, flow->dram + row->dram_sectors};
+                    continue;
+                }
+                work_row_coalesce(row, ideal);
+                row->l2_sectors = ideal * fmin(1, flow->l2 / flow->ideal);
+                row->dram_sectors = ideal * fmin(1, flow->dram / flow->ideal);
+                if (cure->kind == CURE_VECTOR && cure->elements)
+                    row_repack(row, 1 / (double)cure->elements);
+                if (cure->kind == CURE_TILE)
+                    row->shared_requests = row->wavefronts = 2 * row->requests;
+            }
+        }
+    }
+}
+
+static void advise(const Subject *subject, const CureList *group, Remedies *remedies)
+{
+    const Cure *first = group->items;
+    Remedy *remedy = remedy_start(remedies, subject);
+    Names names = {0};
+    VEC_EACH (cure, *group) {
+        describe(cure, &blame_access_line(remedy, cure->line, PTX_GLOBAL)->evidence);
+        VEC_EACH (access, cure->line->accesses)
+            names_add(&names, global_array_name(subject, access->step));
+    }
+    Text arrays = {0};
+    add_names(&arrays, &names, "the array");
+    word_fix(subject, first, arrays.bytes, &remedy->fix);
+    text_free(&arrays);
+    remedy->rough = first->kind >= CURE_SORT;
+    if (first->kind == CURE_WARP_PER_ROW) {
+        const SharedLoop shared = shareable_loop(subject, first->line->worst.step);
+        remedy_set_work(remedy, work_split(subject, &shared, WARP_LANES, SHARING_BLOCK));
+    }
+    coalesce(remedy, group);
+}
+
+static void advise_by_cure(const Subject *subject, CureList *cures, Remedies *remedies)
+{
+    while (cures->count) {
+        CureList group = {0};
+        const Cure first = cures->items[0];
+        size_t kept = 0;
+        VEC_EACH (cure, *cures) {
+            if (same_cure(cure, &first))
+                VEC_PUSH(group, *cure);
+            else
+                cures->items[kept++] = *cure;
+        }
+        cures->count = kept;
+        advise(subject, &group, remedies);
+        VEC_FREE(group);
+    }
+}
+
+void find_uncoalesced(const Subject *subject, Remedies *remedies)
+{
+    Context context = {.subject = subject};
+    AccessLines lines = {0};
+    const Dim3 grid = subject->entry->grid, block = subject->entry->block;
+    const bool is_flat = dim3_volume(grid) == grid.x && dim3_volume(block) == block.x;
+    double sectors = 0;
+    VEC_EACH (step, subject->steps) {
+        Access access;
+        if (!access_of(subject, step, PTX_GLOBAL, &access))
+            continue;
+        const bool uses_y = access.address.inputs & INPUT_YZ;
+        sectors += access.cost.actual;
+        context.has_second_axis |= uses_y && !is_flat;
+        if (is_wasteful(&access))
+            access_lines_add(&lines, &access);
+        else if (uses_y && access_is_consecutive(&access))
+            context.walks_along_rows = true;
+    }
+    CureList cures = {0};
+    VEC_EACH (line, lines)
+        if (line->cost.actual - line->cost.ideal >= LEAST_SHARE * sectors)
+            VEC_PUSH(cures, cure_for(&context, line));
+    advise_by_cure(subject, &cures, remedies);
+    VEC_FREE(cures);
+    access_lines_free(&lines);
+}

@@ -1,0 +1,81 @@
+/* narrow-access: a warp's requests are coalesced but small, so that too few bytes are on their way at once. */
+#include <math.h>
+
+#include "advice/accesses.h"
+#include "advice/edits.h"
+#include "advice/words.h"
+
+enum { ELEMENTS = 4, WORD_BYTES = 4 };
+
+static const double LEAST_SHARE = 0.75;     /* of the kernel's global requests, that can be widened */
+static const double LEAST_LINE_SHARE = 0.1; /* likewise, for a line */
+static const double LEAST_SPEEDUP_FOR_WORDS = 1.15; /* words are the usual thing, and mostly fast enough */
+
+static bool can_widen(const Subject *subject, const Step *step)
+{
+    Access access;
+    if (!(step_is_plain_global(step, PTX_OP_LD) || step_is_plain_global(step, PTX_OP_ST)) ||
+        step_bytes(step) > WORD_BYTES || !access_of(subject, step, PTX_GLOBAL, &access))
+        return false;
+    /* A vector must be aligned, which an access that spills into one more sector is not. */
+    return access_is_consecutive(&access) && access.cost.actual <= 1.05 * access.cost.ideal &&
+           access.address.spread == SPREAD_ORDERED && access.address.inputs & INPUT_THREAD_X &&
+           step->work->lanes > 0.75 * WARP_LANES * step->work->warps;
+}
+
+static const char *vector_type(const Step *step)
+{
+    const bool is_float = ptx_type_kind(step->insn->types[0]) == PTX_KIND_FLOAT;
+    switch (step_bytes(step)) {
+    case 1: return "uchar4";
+    case 2: return "ushort4 (or two __half2)";
+    default: return is_float ? "float4" : "int4 or float4";
+    }
+}
+
+static bool works_on_data(const Step *step)
+{
+    return step->insn->has_result && step->insn->op != PTX_OP_LD &&
+           value_of(&step->code->values, &step->insn->operands[0]).spread == SPREAD_DATA;
+}
+
+void find_narrow_accesses(const Subject *subject, Remedies *remedies)
+{
+    double requests = 0, narrow = 0;
+    const Step *narrowest = NULL;
+    VEC_EACH (step, subject->steps) {
+        requests += step->counts->global_requests ? step->work->requests : 0;
+        if (!can_widen(subject, step))
+            continue;
+        narrow += step->work->requests;
+        narrowest = !narrowest || step_bytes(step) < step_bytes(narrowest) ? step : narrowest;
+    }
+    if (!narrowest || narrow < LEAST_SHARE * requests)
+        return;
+    /* With a block's threads tied to a tile, or each to a column, taking more elements is no small change. */
+    const bool strides = narrowest->loop && step_address(narrowest, PTX_GLOBAL).inputs & INPUT_GRID_DIM;
+    if (!strides && (subject->cooperates || narrowest->loop))
+        return;
+
+    Remedy *remedy = remedy_start(remedies, subject);
+    remedy->least_speedup = step_bytes(narrowest) < WORD_BYTES ? 0 : LEAST_SPEEDUP_FOR_WORDS;
+    if (!strides)
+        remedy->after.shape.blocks = (subject->shape.blocks + ELEMENTS - 1) / ELEMENTS;
+    Names names = {0};
+    VEC_EACH (step, subject->steps) {
+        if (!works_on_data(step) && (!strides || step->loop))
+            row_repack(remedy_row(remedy, step), step->work->requests > 0 && !can_widen(subject, step) ? 1 : 1.0 / ELEMENTS);
+        if (!can_widen(subject, step) || step->work->requests < LEAST_LINE_SHARE * requests / ELEMENTS)
+            continue;
+        names_add(&names, global_array_name(subject, step));
+        Site *site = remedy_blame(remedy, step, step->work->requests / step_bytes(step));
+        const uint32_t bytes = step_bytes(site->step);
+        text_clear(&site->evidence);
+        text_printf(&site->evidence, "each thread moves %u byte%s at a time, so a warp's request carries %u of the 512 "
+                    "bytes that it could", bytes, bytes == 1 ? "" : "s", bytes * WARP_LANES);
+    }
+    text_printf(&remedy->fix, "Let each thread take %u neighbouring elements of ", ELEMENTS);
+    add_names(&remedy->fix, &names, "each array");
+    text_printf(&remedy->fix, ", and move them as one %s%s.", vector_type(narrowest),
+                strides ? "" : ", with a quarter of the blocks");
+}

@@ -1,0 +1,63 @@
+/* tail-effect: the last few blocks of a grid run while most of the GPU has nothing left to do. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "advice/edits.h"
+#include "advice/rule.h"
+#include "advice/words.h"
+
+enum { SMALLEST_BLOCK = 64 };
+
+static const double LEAST_STRETCH = 1.25; /* of the rounds that are run, over those that the work would fill */
+static const double LEAST_BODY = 0.5;     /* of the launch's own cost: blocks that start and end at once have no tail */
+
+static double stretch_of(uint64_t blocks, uint64_t at_once)
+{
+    const double rounds = (double)blocks / (double)at_once;
+    return rounds > 1 ? ceil(rounds) / rounds : 1;
+}
+
+static void advise(const Subject *subject, uint64_t at_once, Remedy *remedy)
+{
+    const uint64_t whole = subject->shape.blocks / at_once * at_once;
+    const SharedLoop shared = shareable_loop(subject, NULL);
+    if (shared.spans_grid) {
+        remedy->after.shape.blocks = whole;
+        text_printf(&remedy->fix, "Launch %" PRIu64 " blocks, a multiple of %" PRIu64 ". The loop at line %u strides by "
+                    "the grid, so it needs no change.", whole, at_once, shared.run.end->place.line);
+        return;
+    }
+    const uint32_t threads = subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
+    if (threads) {
+        remedy_set_work(remedy, work_regrouped(subject, threads));
+        text_add(&remedy->fix, "Launch blocks of ");
+        add_block(&remedy->fix, block_like(subject, threads));
+        text_printf(&remedy->fix, " threads: %" PRIu64 " small blocks spread more evenly. Or size the work for %" PRIu64
+                    " blocks.", remedy->after.shape.blocks, whole);
+        return;
+    }
+    remedy->after.shape.blocks = whole;
+    remedy->rough = true;
+    text_printf(&remedy->fix, "Divide the work evenly among %" PRIu64 " blocks, a multiple of %" PRIu64 ", or into "
+                "tiles so small that the last round hardly counts.", whole, at_once);
+}
+
+void find_tail(const Subject *subject, Remedies *remedies)
+{
+    const Estimate *estimate = &subject->model->estimate;
+    const uint64_t blocks = subject->shape.blocks, multiprocessors = subject->device->multiprocessors;
+    const uint64_t wave = multiprocessors * MAX_OF(estimate->occupancy.blocks_per_sm, 1);
+    const uint64_t at_once = blocks > wave ? wave : multiprocessors;
+    if (stretch_of(blocks, at_once) < LEAST_STRETCH || estimate->body_ns < LEAST_BODY * estimate->launch_ns ||
+        has_fixed_tiles(subject))
+        return;
+    Remedy *remedy = remedy_start(remedies, subject);
+    advise(subject, at_once, remedy);
+    Text *evidence = &remedy_blame_line(remedy, subject->heading)->evidence;
+    if (blocks > wave)
+        text_printf(evidence, "the GPU holds %" PRIu64 " of these blocks at once, so %" PRIu64 " make %.2f waves, and "
+                    "the last wave has only %" PRIu64, wave, blocks, (double)blocks / (double)wave, blocks % wave);
+    else
+        text_printf(evidence, "%" PRIu64 " blocks on %" PRIu64 " multiprocessors give %" PRIu64 " of them one block "
+                    "more than the others, which wait for them", blocks, multiprocessors, blocks % multiprocessors);
+}
