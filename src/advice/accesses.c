@@ -83,8 +83,9 @@ Site *blame_access_line(Remedy *remedy, const AccessLine *line, PtxSpace space)
     const Cost cost = line->cost;
     Site *site = remedy_blame(remedy, line->worst.step, cost.actual - cost.ideal);
     site->warp = line->worst.sample;
-    text_printf(&site->evidence, "%g %s a request where %g would do: in the %s%s, ", tenths(cost.actual / cost.requests),
-                space == PTX_GLOBAL ? "sectors" : "passes through the banks", tenths(cost.ideal / cost.requests),
-                space == PTX_GLOBAL ? "" : "shared ", access_kind(line->worst.insn, space));
+    text_printf(&site->evidence, "%g %s a request where %g would do: in the %s%s, ",
+                tenths(cost.actual / cost.requests), space == PTX_GLOBAL ? "sectors" : "passes through the banks",
+                tenths(cost.ideal / cost.requests), space == PTX_GLOBAL ? "" : "shared ",
+                access_kind(line->worst.insn, space));
     return site;
 }

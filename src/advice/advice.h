@@ -24,7 +24,7 @@ typedef struct Finding {
     const struct Finding *leader; /* the kernel's first finding with this fix, which may be this one */
     Gain own, joint;              /* of this line; of all lines with that leader */
     bool rough; /* how much of the waste the fix removes depends on the data or on a rewrite; half is assumed */
-    bool minor;                   /* it gains little; such findings come last */
+    bool minor; /* it gains little; such findings come last */
 } Finding;
 
 typedef struct Advice {

@@ -25,9 +25,9 @@ void work_hoist(Work *work, const Subject *subject, const Loop *loop, double tri
 typedef struct SharedLoop {
     const Loop *loop; /* NULL if there is none */
     LoopRun run;
-    bool sums;         /* the threads' results must then be combined */
-    bool spans_grid;   /* it strides by the grid's size, so more blocks are all it needs */
-    double threads;    /* that run it, without those that repeat another's work */
+    bool sums;       /* the threads' results must then be combined */
+    bool spans_grid; /* it strides by the grid's size, so more blocks are all it needs */
+    double threads;  /* that run it, without those that repeat another's work */
 } SharedLoop;
 
 /* The outermost such loop; or, given a step, the innermost loop around it if that is one. */

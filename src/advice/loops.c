@@ -131,8 +131,8 @@ static Dependence passed_on(const Body *body, const PtxInsn *insn, uint32_t posi
     case PTX_OP_CVT: return source;
     case PTX_OP_ADD:
     case PTX_OP_SUB: {
-        const bool is_step = insn->operand_count == 3 && position < 3 &&
-                             stride_in(body->strides, &insn->operands[3 - position]) == 0;
+        const bool is_step =
+            insn->operand_count == 3 && position < 3 && stride_in(body->strides, &insn->operands[3 - position]) == 0;
         return MAX_OF(source, is_step ? BY_COUNTING : BY_SUMMING);
     }
     case PTX_OP_MIN:

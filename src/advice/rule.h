@@ -44,19 +44,19 @@ static inline WorkRow *remedy_row(Remedy *remedy, const Step *step)
 }
 
 /* RULE(name, function). Each function is in rules/, with the rule's thresholds and wording. */
-#define KERNEL_RULES(RULE)                          \
-    RULE("uncoalesced-global", find_uncoalesced)    \
-    RULE("bank-conflict", find_bank_conflicts)      \
-    RULE("divergence", find_divergence)             \
-    RULE("partial-warp", find_partial_warps)        \
-    RULE("small-grid", find_small_grid)             \
-    RULE("tail-effect", find_tail)                  \
-    RULE("low-occupancy", find_low_occupancy)       \
-    RULE("local-memory", find_local_memory)         \
-    RULE("missed-reuse", find_missed_reuse)         \
-    RULE("narrow-access", find_narrow_accesses)     \
-    RULE("atomic-contention", find_contention)      \
-    RULE("fp64-use", find_fp64)                     \
+#define KERNEL_RULES(RULE)                       \
+    RULE("uncoalesced-global", find_uncoalesced) \
+    RULE("bank-conflict", find_bank_conflicts)   \
+    RULE("divergence", find_divergence)          \
+    RULE("partial-warp", find_partial_warps)     \
+    RULE("small-grid", find_small_grid)          \
+    RULE("tail-effect", find_tail)               \
+    RULE("low-occupancy", find_low_occupancy)    \
+    RULE("local-memory", find_local_memory)      \
+    RULE("missed-reuse", find_missed_reuse)      \
+    RULE("narrow-access", find_narrow_accesses)  \
+    RULE("atomic-contention", find_contention)   \
+    RULE("fp64-use", find_fp64)                  \
     RULE("barrier-heavy", find_heavy_barriers)
 
 #define RULE(name, function) void function(const Subject *subject, Remedies *remedies);

@@ -41,9 +41,9 @@ static Value special_value(const char *name)
     } specials[] = {
         {"%tid.x", SPREAD_ORDERED, INPUT_THREAD_X}, {"%tid.y", SPREAD_ORDERED, INPUT_THREAD_Y},
         {"%tid.z", SPREAD_ORDERED, INPUT_THREAD_Z}, {"%tid", SPREAD_ORDERED, INPUT_THREAD},
-        {"%laneid", SPREAD_ORDERED, INPUT_THREAD}, {"%lanemask", SPREAD_INDEXED, INPUT_THREAD},
-        {"%warpid", SPREAD_NONE, INPUT_THREAD}, {"%ctaid.x", SPREAD_NONE, INPUT_BLOCK_X},
-        {"%ctaid", SPREAD_NONE, INPUT_BLOCK_YZ}, {"%ntid", SPREAD_NONE, INPUT_BLOCK_DIM},
+        {"%laneid", SPREAD_ORDERED, INPUT_THREAD},  {"%lanemask", SPREAD_INDEXED, INPUT_THREAD},
+        {"%warpid", SPREAD_NONE, INPUT_THREAD},     {"%ctaid.x", SPREAD_NONE, INPUT_BLOCK_X},
+        {"%ctaid", SPREAD_NONE, INPUT_BLOCK_YZ},    {"%ntid", SPREAD_NONE, INPUT_BLOCK_DIM},
         {"%nctaid", SPREAD_NONE, INPUT_GRID_DIM},
     };
     for (size_t i = 0; i < COUNT_OF(specials); i++)
@@ -124,7 +124,10 @@ static Value with_alignment(Value result, const PtxInsn *insn, const Value in[3]
     switch (insn->op) {
     case PTX_OP_MOV:
     case PTX_OP_CVT:
-    case PTX_OP_CVTA: result.variable = in[0].variable; result.origin = in[0].origin; return with_low_bits(result, in[0].known_bits, in[0].low);
+    case PTX_OP_CVTA:
+        result.variable = in[0].variable;
+        result.origin = in[0].origin;
+        return with_low_bits(result, in[0].known_bits, in[0].low);
     case PTX_OP_ADD:
     case PTX_OP_SUB: return sum(result, in[0], in[1], insn->op == PTX_OP_SUB);
     case PTX_OP_MUL: return product(result, in[0], in[1]);
@@ -168,7 +171,9 @@ static Spread spread_from_ordered(const PtxInsn *insn, const Value in[3])
     case PTX_OP_SHL: return one_varies ? SPREAD_ORDERED : SPREAD_INDEXED;
     case PTX_OP_SHR: return is_constant && constant >= 5 ? SPREAD_COARSE : SPREAD_ORDERED;
     case PTX_OP_DIV:
-        return in[1].inputs & (INPUT_BLOCK_DIM | INPUT_GRID_DIM) || (is_constant && constant >= WARP_LANES) ? SPREAD_COARSE : SPREAD_ORDERED;
+        return in[1].inputs & (INPUT_BLOCK_DIM | INPUT_GRID_DIM) || (is_constant && constant >= WARP_LANES)
+                   ? SPREAD_COARSE
+                   : SPREAD_ORDERED;
     case PTX_OP_REM: return is_constant && constant % WARP_LANES == 0 ? SPREAD_ORDERED : SPREAD_INDEXED;
     case PTX_OP_AND: /* a mask that keeps a lane's number, or drops only low bits */
         return is_constant && ((constant & 31) == 31 || (constant & 0x70000000) == 0x70000000) ? SPREAD_ORDERED
@@ -236,7 +241,8 @@ static bool assign(Values *values, const PtxOperand *target, Value value)
     const Value old = values->registers[target->reg], joined = join(old, value);
     values->registers[target->reg] = joined;
     return !old.defined || old.spread != joined.spread || old.inputs != joined.inputs ||
-           !origin_equals(old.origin, joined.origin) || old.known_bits != joined.known_bits || old.variable != joined.variable;
+           !origin_equals(old.origin, joined.origin) || old.known_bits != joined.known_bits ||
+           old.variable != joined.variable;
 }
 
 static void mark_assigned(const PtxOperand *target, bool *assigned)

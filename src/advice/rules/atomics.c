@@ -8,8 +8,8 @@
 
 enum { LARGEST_TABLE = 32 * 1024, BLOCKS_PER_SM = 2, SHUFFLES = 6, CLASHES = 3 };
 
-static const double LEAST_QUEUE = 256;    /* atomics of a launch on one address */
-static const double LEAST_PER_BLOCK = 4;  /* of those; fewer have been combined already */
+static const double LEAST_QUEUE = 256;   /* atomics of a launch on one address */
+static const double LEAST_PER_BLOCK = 4; /* of those; fewer have been combined already */
 static const double LEAST_SHARED_TURNS = 8;
 static const double LEAST_SPEEDUP = 1.05; /* where each warp makes only one */
 
@@ -71,8 +71,10 @@ static void advise_on_total(const Subject *subject, const Step *step, Remedies *
         text_add(&fix, "Let the block's threads take their places from a __shared__ counter, and one thread reserve "
                        "all of them with one atomic on the global counter.");
     else
-        text_printf(&fix, "Combine the values within each block first (%s__shfl_down_sync, then __shared__ memory), and "
-                    "let one thread of the block do the atomic.", step->loop && !moves ? "a local variable, " : "");
+        text_printf(&fix,
+                    "Combine the values within each block first (%s__shfl_down_sync, then __shared__ memory), and "
+                    "let one thread of the block do the atomic.",
+                    step->loop && !moves ? "a local variable, " : "");
     Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
     text_free(&fix);
     remedy->rough = !can_combine(step);
@@ -125,7 +127,8 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     add_names(&fix, &names, "the table");
     text_add(&fix, " in __shared__ memory, do the atomics there, and add it to the global one at the end.");
     if (blocks < (double)subject->shape.blocks)
-        text_printf(&fix, " Use a grid-stride loop with about %.0f blocks, so that there are few copies to add.", 4 * blocks);
+        text_printf(&fix, " Use a grid-stride loop with about %.0f blocks, so that there are few copies to add.",
+                    4 * blocks);
     Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
     text_free(&fix);
     remedy->after.shape.blocks = MIN_OF(subject->shape.blocks, (uint64_t)(4 * blocks));

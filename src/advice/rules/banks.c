@@ -153,7 +153,8 @@ static bool advise_padding(const AccessLine *line, Cure *cure)
     const double ideal = access->sample.ideal, padded = padded_cost(access, access->layout.stride, padding);
     cure->left = fmax(0, padded - ideal) / fmax(1, access->sample.cost - ideal);
     cure->added_bytes = access->address.variable ? (uint32_t)(access->address.variable->size / pitch * padding) : 0;
-    text_add(fix, padded <= ideal ? ", so that the rows start in different banks." : ", which leaves a smaller conflict.");
+    text_add(fix,
+             padded <= ideal ? ", so that the rows start in different banks." : ", which leaves a smaller conflict.");
     return true;
 }
 

@@ -6,15 +6,15 @@
 
 enum { SHUFFLE_TREE_STEPS = 6, SHUFFLE_TREE_OTHERS = 12 }; /* instructions a warp: shuffles and shared ones; the rest */
 
-static const double LEAST_BARRIERS = 4;    /* per warp, in a stretch */
-static const double MOST_BETWEEN = 20;     /* instructions a warp, from one barrier to the next */
-static const double LEAST_SHARE = 0.15;    /* of the kernel's instructions, that a stretch must hold */
+static const double LEAST_BARRIERS = 4; /* per warp, in a stretch */
+static const double MOST_BETWEEN = 20;  /* instructions a warp, from one barrier to the next */
+static const double LEAST_SHARE = 0.15; /* of the kernel's instructions, that a stretch must hold */
 
 /* A loop with barriers, or straight code from a barrier to the last one before the next global access. */
 typedef struct Stretch {
     const Loop *loop;
-    const Step *first, *last; /* barriers */
-    double barriers, instructions; /* per warp that enters, summed */
+    const Step *first, *last;           /* barriers */
+    double barriers, instructions;      /* per warp that enters, summed */
     double shared_loads, shared_stores; /* lanes */
     double barrier_lanes;
     bool uses_global, writes_global, multiplies;
@@ -62,7 +62,8 @@ static bool is_tree(const Subject *subject, const Stretch *stretch)
 {
     const double stores = stretch->shared_stores / stretch->barrier_lanes * log2(subject->shape.threads);
     return !stretch->uses_global && !stretch->multiplies && stores > 0.4 && stores < 2.6 &&
-           stretch->shared_loads >= 0.9 * stretch->shared_stores && stretch->shared_loads <= 2.1 * stretch->shared_stores;
+           stretch->shared_loads >= 0.9 * stretch->shared_stores &&
+           stretch->shared_loads <= 2.1 * stretch->shared_stores;
 }
 
 static void replace_tree(const Subject *subject, const Stretch *stretch, Remedy *remedy)
@@ -92,8 +93,8 @@ static void advise(const Subject *subject, const Stretch *stretch, Remedies *rem
         is_needless ? "No thread writes anything here that another could read. Remove the barrier."
         : tree      ? "Reduce within each warp with __shfl_down_sync, which needs no barrier. Store one value per warp "
                       "in shared memory, __syncthreads() once, and let the first warp reduce those in the same way."
-                    : "Meet half as often: do two steps, or a tile twice as deep, between barriers, or write to a second "
-                      "buffer so that a step needs one barrier and not two. Within a warp, __syncwarp() is enough.";
+               : "Meet half as often: do two steps, or a tile twice as deep, between barriers, or write to a second "
+                 "buffer so that a step needs one barrier and not two. Within a warp, __syncwarp() is enough.";
     Remedy *remedy = remedy_with(remedies, subject, fix);
     if (tree)
         replace_tree(subject, stretch, remedy);
@@ -123,7 +124,8 @@ void find_heavy_barriers(const Subject *subject, Remedies *remedies)
             VEC_PUSH(stretches, stretch_from(subject, step));
     }
     VEC_EACH (stretch, stretches)
-        if (stretch->barriers >= LEAST_BARRIERS * subject->warps && stretch->instructions <= MOST_BETWEEN * stretch->barriers &&
+        if (stretch->barriers >= LEAST_BARRIERS * subject->warps &&
+            stretch->instructions <= MOST_BETWEEN * stretch->barriers &&
             stretch->instructions >= LEAST_SHARE * subject->instructions)
             advise(subject, stretch, remedies);
     VEC_FREE(stretches);

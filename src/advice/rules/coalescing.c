@@ -8,7 +8,7 @@
 #include "advice/words.h"
 #include "record/access.h"
 
-enum { LARGEST_STRUCT = 256, LARGEST_GROUP = 128 }; /* bytes; a longer stride is taken for a row */
+enum { LARGEST_STRUCT = 256, LARGEST_GROUP = 128 };      /* bytes; a longer stride is taken for a row */
 enum { SHORTEST_SHARED_ROW = 128, SHARING_BLOCK = 256 }; /* elements that are worth a warp; threads */
 
 static const double LEAST_RATIO = 1.5;  /* of an access's sectors to its ideal */
@@ -150,31 +150,42 @@ static void word_fix(const Subject *subject, const Cure *cure, const char *array
                       "threadIdx.x picks the column (the last index).");
         break;
     case CURE_TILE:
-        text_printf(fix, "threadIdx.x walks down a column here, but along a row elsewhere. Pass %s through a __shared__ "
-                    "tile of [32][33], so that both go along rows.", arrays);
+        text_printf(fix,
+                    "threadIdx.x walks down a column here, but along a row elsewhere. Pass %s through a __shared__ "
+                    "tile of [32][33], so that both go along rows.",
+                    arrays);
         break;
     case CURE_TRANSPOSED_COPY:
-        text_printf(fix, "threadIdx.x picks the row here, but the column elsewhere. Read from a transposed copy of %s, "
-                    "so that it picks the column here too.", arrays);
+        text_printf(fix,
+                    "threadIdx.x picks the row here, but the column elsewhere. Read from a transposed copy of %s, "
+                    "so that it picks the column here too.",
+                    arrays);
         break;
     case CURE_VECTOR:
-        text_printf(fix, "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. Move them at "
-                    "once, as a vector such as %s.", elements, arrays,
-                    cure->line->worst.layout.stride == 8 ? "float2 or int2" : "float4 or int4");
+        text_printf(fix,
+                    "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. Move them at "
+                    "once, as a vector such as %s.",
+                    elements, arrays, cure->line->worst.layout.stride == 8 ? "float2 or int2" : "float4 or int4");
         break;
     case CURE_INTERLEAVE:
-        text_printf(fix, "Each thread goes through its own row or chunk of %" PRIu64 " elements. Store %s transposed, "
+        text_printf(fix,
+                    "Each thread goes through its own row or chunk of %" PRIu64 " elements. Store %s transposed, "
                     "with element k of thread t at k * threads + t. If any thread may take any element, just index "
-                    "it that way, as a grid-stride loop does.", elements, arrays);
+                    "it that way, as a grid-stride loop does.",
+                    elements, arrays);
         break;
     case CURE_WARP_PER_ROW:
-        text_printf(fix, "Each thread goes through its own row or chunk of %" PRIu64 " elements. Give each row of %s to "
+        text_printf(fix,
+                    "Each thread goes through its own row or chunk of %" PRIu64 " elements. Give each row of %s to "
                     "a warp instead, with 32 times the threads: lane l takes elements l, l + 32 and so on%s.",
-                    elements, arrays, shareable_loop(subject, cure->line->worst.step).sums
-                        ? ", keeps its sum in a local variable, and __shfl_down_sync combines the 32" : "");
+                    elements, arrays,
+                    shareable_loop(subject, cure->line->worst.step).sums
+                        ? ", keeps its sum in a local variable, and __shfl_down_sync combines the 32"
+                        : "");
         break;
     case CURE_STRIDE:
-        text_printf(fix, "The index grows by %" PRIu64 " from one thread to the next. Make it grow by 1: lay %s out so "
+        text_printf(fix,
+                    "The index grows by %" PRIu64 " from one thread to the next. Make it grow by 1: lay %s out so "
                     "that the elements that a warp uses lie next to each other (transposed, or one array per field).",
                     elements, arrays);
         break;
@@ -183,13 +194,16 @@ static void word_fix(const Subject *subject, const Cure *cure, const char *array
         break;
     case CURE_WHOLE_ROWS: text_add(fix, "Give the 32 threads of a warp consecutive elements of one row."); break;
     case CURE_SORT:
-        text_printf(fix, "Sort or renumber the items so that neighbouring threads get nearby indices into %s. If each "
+        text_printf(fix,
+                    "Sort or renumber the items so that neighbouring threads get nearby indices into %s. If each "
                     "thread walks its own list, let a warp share one list. A small table can go in __shared__ memory.",
                     arrays);
         break;
     case CURE_SCATTER:
-        text_printf(fix, "Choose the index so that neighbouring threads get neighbouring elements of %s, or move a "
-                    "block of it in order and do the scattered part in __shared__ memory.", arrays);
+        text_printf(fix,
+                    "Choose the index so that neighbouring threads get neighbouring elements of %s, or move a "
+                    "block of it in order and do the scattered part in __shared__ memory.",
+                    arrays);
         break;
     }
     if (cure->misaligned)
@@ -221,7 +235,8 @@ static void coalesce(Remedy *remedy, const CureList *group)
             VEC_EACH (access, cure->line->accesses) {
                 Flow *flow = &flows[global_use_of(access->insn) != GLOBAL_LOAD];
                 WorkRow *row = remedy_row(remedy, access->step);
-                const double ideal = fmin(ideal_sectors(access), row->requests * access->cost.ideal / access->cost.requests);
+                const double ideal =
+                    fmin(ideal_sectors(access), row->requests * access->cost.ideal / access->cost.requests);
                 if (pass == 0) {
                     *flow = (Flow){flow->ideal + ideal, flow->l2 + row->l2_sectors, flow->dram + row->dram_sectors};
                     continue;

@@ -3,9 +3,9 @@
 
 #include "advice/edits.h"
 #include "advice/hints.h"
-#include "model/machine.h"
 #include "advice/rule.h"
 #include "advice/splits.h"
+#include "model/machine.h"
 
 enum { DEEPEST_CALL = 8, PATCH_WIDTH = 8 };
 
@@ -127,7 +127,8 @@ static void describe(const Subject *subject, const BranchLine *line, Text *evide
     else
         text_printf(evidence, "the lanes of a warp go different ways %.0f%% of the time",
                     ceil(100 * (double)counts->divergent / (double)counts->warps));
-    text_printf(evidence, ": %.0f of %.0f lanes are active on average, and %.0f%% of the kernel's instructions are lost to it",
+    text_printf(evidence,
+                ": %.0f of %.0f lanes are active on average, and %.0f%% of the kernel's instructions are lost to it",
                 split->entry_lanes * (1 - split->lost / split->issued), split->entry_lanes,
                 fmin(100, 100 * line->lost / (double)subject->entry->totals.warp_instructions));
 }

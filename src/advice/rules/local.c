@@ -45,7 +45,8 @@ static bool is_librarys(const Subject *subject, const Step *local)
         if (place_compare(step->place, local->place) != 0)
             continue;
         const PtxFunction *callee = insn_callee(step->insn);
-        const PtxVariable *table = step->counts->global_requests ? step_address(step, PTX_GLOBAL).origin.variable : NULL;
+        const PtxVariable *table =
+            step->counts->global_requests ? step_address(step, PTX_GLOBAL).origin.variable : NULL;
         if ((callee && !callee->has_body) || (table && strstr(table->name, "__cudart_")))
             return true;
     }
@@ -61,8 +62,10 @@ static void word_array_fix(const Subject *subject, uint64_t bytes, bool by_lane,
         text_add(&remedy->fix, "Make each index into the array a constant, so that it can live in registers: give the "
                                "loops over it bounds that the compiler knows, and #pragma unroll them.");
     else if (to_shared)
-        text_printf(&remedy->fix, "Registers cannot be indexed by a variable. Move the array to __shared__ memory, as "
-                    "a[N][%u] with thread t using a[i][t], which has no bank conflicts.", subject->shape.threads);
+        text_printf(&remedy->fix,
+                    "Registers cannot be indexed by a variable. Move the array to __shared__ memory, as "
+                    "a[N][%u] with thread t using a[i][t], which has no bank conflicts.",
+                    subject->shape.threads);
     else
         text_add(&remedy->fix, "The array is too large for registers or shared memory. Make it smaller: work through "
                                "it in pieces, or let a warp share one in __shared__ memory.");
@@ -99,8 +102,10 @@ static void find_arrays(const Subject *subject, uint64_t bytes, Remedies *remedi
     remedy_drop_light_sites(remedy, LEAST_LINE_SHARE * accesses);
     VEC_EACH (site, remedy->sites) {
         add_amount(&site->evidence, site->waste / subject->warps);
-        text_printf(&site->evidence, " loads and stores a thread go to its %.0f bytes of local memory, where the "
-                    "compiler puts an array that is indexed by a variable", (double)bytes);
+        text_printf(&site->evidence,
+                    " loads and stores a thread go to its %.0f bytes of local memory, where the "
+                    "compiler puts an array that is indexed by a variable",
+                    (double)bytes);
     }
     word_array_fix(subject, bytes, by_lane > 0, remedy);
 }
@@ -134,7 +139,8 @@ static void find_spills(const Subject *subject, uint32_t bytes, Remedies *remedi
         text_add(&remedy->fix, "Keep fewer values alive at once: unroll less, give a thread a smaller tile, or split "
                                "the kernel in two.");
     else
-        text_printf(&remedy->fix, "Allow it about %u registers: %s.", ROUND_UP(remedy->after.shape.registers, 8u) - (remedy->after.shape.registers > 248),
+        text_printf(&remedy->fix, "Allow it about %u registers: %s.",
+                    ROUND_UP(remedy->after.shape.registers, 8u) - (remedy->after.shape.registers > 248),
                     subject->kernel->max_threads.x ? "ask for fewer threads or blocks in __launch_bounds__"
                                                    : "raise or drop -maxrregcount or __maxnreg__");
 }

@@ -7,8 +7,8 @@
 
 enum { ELEMENTS = 4, WORD_BYTES = 4 };
 
-static const double LEAST_SHARE = 0.75;     /* of the kernel's global requests, that can be widened */
-static const double LEAST_LINE_SHARE = 0.1; /* likewise, for a line */
+static const double LEAST_SHARE = 0.75;             /* of the kernel's global requests, that can be widened */
+static const double LEAST_LINE_SHARE = 0.1;         /* likewise, for a line */
 static const double LEAST_SPEEDUP_FOR_WORDS = 1.15; /* words are the usual thing, and mostly fast enough */
 
 static bool can_widen(const Subject *subject, const Step *step)
@@ -64,15 +64,18 @@ void find_narrow_accesses(const Subject *subject, Remedies *remedies)
     Names names = {0};
     VEC_EACH (step, subject->steps) {
         if (!works_on_data(step) && (!strides || step->loop))
-            row_repack(remedy_row(remedy, step), step->work->requests > 0 && !can_widen(subject, step) ? 1 : 1.0 / ELEMENTS);
+            row_repack(remedy_row(remedy, step),
+                       step->work->requests > 0 && !can_widen(subject, step) ? 1 : 1.0 / ELEMENTS);
         if (!can_widen(subject, step) || step->work->requests < LEAST_LINE_SHARE * requests / ELEMENTS)
             continue;
         names_add(&names, global_array_name(subject, step));
         Site *site = remedy_blame(remedy, step, step->work->requests / step_bytes(step));
         const uint32_t bytes = step_bytes(site->step);
         text_clear(&site->evidence);
-        text_printf(&site->evidence, "each thread moves %u byte%s at a time, so a warp's request carries %u of the 512 "
-                    "bytes that it could", bytes, bytes == 1 ? "" : "s", bytes * WARP_LANES);
+        text_printf(&site->evidence,
+                    "each thread moves %u byte%s at a time, so a warp's request carries %u of the 512 "
+                    "bytes that it could",
+                    bytes, bytes == 1 ? "" : "s", bytes * WARP_LANES);
     }
     text_printf(&remedy->fix, "Let each thread take %u neighbouring elements of ", ELEMENTS);
     add_names(&remedy->fix, &names, "each array");

@@ -40,8 +40,10 @@ static bool try_sharing_memory(const Subject *subject, Remedy *remedy)
         return false;
     remedy_set_work(remedy, work_regrouped(subject, SHARING_BLOCK));
     remedy->after.shape.shared_bytes = subject->shape.shared_bytes;
-    text_printf(&remedy->fix, "Let blocks of %u threads use the same %u bytes of shared memory, or give each thread "
-                "%u times less of it", SHARING_BLOCK, subject->shape.shared_bytes, SHARING_BLOCK / subject->shape.threads);
+    text_printf(&remedy->fix,
+                "Let blocks of %u threads use the same %u bytes of shared memory, or give each thread "
+                "%u times less of it",
+                SHARING_BLOCK, subject->shape.shared_bytes, SHARING_BLOCK / subject->shape.threads);
     return true;
 }
 
@@ -57,7 +59,8 @@ static bool try_less_shared_memory(const Subject *subject, Remedy *remedy)
     shape->shared_bytes = subject->device->shared_per_sm / MAX_OF(wanted, 1) / SHARED_UNIT * SHARED_UNIT;
     while (shape->shared_bytes > SHARED_UNIT && occupancy_for(subject, *shape).blocks_per_sm < wanted)
         shape->shared_bytes -= SHARED_UNIT;
-    text_printf(&remedy->fix, "Use at most %u bytes of shared memory a block, with a smaller tile or by reusing a buffer",
+    text_printf(&remedy->fix,
+                "Use at most %u bytes of shared memory a block, with a smaller tile or by reusing a buffer",
                 shape->shared_bytes);
     return true;
 }
@@ -78,9 +81,10 @@ static bool try_fewer_registers(const Subject *subject, Remedy *remedy)
     VEC_EACH (row, remedy->after.rows)
         row_repack(row, sqrt((double)subject->shape.registers / shape->registers));
     remedy->rough = true;
-    text_printf(&remedy->fix, "Declare the kernel with __launch_bounds__(%u, %u), for at most %u registers a thread (and "
-                "see that it does not spill much)", shape->threads, occupancy_for(subject, *shape).blocks_per_sm,
-                shape->registers);
+    text_printf(&remedy->fix,
+                "Declare the kernel with __launch_bounds__(%u, %u), for at most %u registers a thread (and "
+                "see that it does not spill much)",
+                shape->threads, occupancy_for(subject, *shape).blocks_per_sm, shape->registers);
     return true;
 }
 
@@ -97,7 +101,8 @@ static void describe(const Subject *subject, Text *evidence)
         text_printf(evidence, "%u bytes of shared memory a block leave room for", shape.shared_bytes);
     else
         text_add(evidence, "it takes no more than");
-    text_printf(evidence, " %u block%s of %u threads", now.blocks_per_sm, now.blocks_per_sm == 1 ? "" : "s", shape.threads);
+    text_printf(evidence, " %u block%s of %u threads", now.blocks_per_sm, now.blocks_per_sm == 1 ? "" : "s",
+                shape.threads);
 }
 
 void find_low_occupancy(const Subject *subject, Remedies *remedies)
@@ -125,6 +130,7 @@ void find_low_occupancy(const Subject *subject, Remedies *remedies)
         return;
     const bool is_plain = now.theoretical <= VERY_LOW || now.limit == LIMIT_BLOCKS;
     best->least_speedup = is_plain ? 0 : LEAST_SPEEDUP;
-    text_printf(&best->fix, ". That lifts the occupancy to %.0f%%.", 100 * occupancy_for(subject, best->after.shape).theoretical);
+    text_printf(&best->fix, ". That lifts the occupancy to %.0f%%.",
+                100 * occupancy_for(subject, best->after.shape).theoretical);
     describe(subject, &remedy_blame_line(best, subject->heading)->evidence);
 }

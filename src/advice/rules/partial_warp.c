@@ -27,8 +27,10 @@ void find_partial_warps(const Subject *subject, Remedies *remedies)
     text_printf(evidence, " thread%s takes %u warp%s of 32, so %.0f%% of the lanes never work", threads == 1 ? "" : "s",
                 lanes / WARP_LANES, lanes == WARP_LANES ? "" : "s", 100.0 * (lanes - threads) / lanes);
     if (subject->cooperates) {
-        text_printf(&remedy->fix, "Make a block a multiple of 32 threads: grow it and its tile to %u, or let one "
-                    "block take several tiles.", best);
+        text_printf(&remedy->fix,
+                    "Make a block a multiple of 32 threads: grow it and its tile to %u, or let one "
+                    "block take several tiles.",
+                    best);
         return;
     }
     text_add(&remedy->fix, "Launch blocks of ");

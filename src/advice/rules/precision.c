@@ -7,13 +7,13 @@
 
 enum { SLOW_RATIO = 16 }; /* of FP32 to FP64 lanes, from which even meant doubles are worth a second thought */
 
-static const double LEAST_SHARE = 0.02; /* of the kernel's instructions, that compute in or convert FP64 */
+static const double LEAST_SHARE = 0.02;      /* of the kernel's instructions, that compute in or convert FP64 */
 static const double LEAST_LINE_SHARE = 0.03; /* of those, that a line must have */
 static const double LIBRARY_SHRINK = 0.4;    /* the length of a float math function, over that of its double */
 static const double LEAST_SPEEDUP_IF_MEANT = 1.25;
 
-static const char *const functions[] = {"exp", "exp2", "log", "log2", "log10", "pow", "sin", "cos", "tan", "tanh",
-                                        "atan", "atan2", "asin", "acos", "erf", "cbrt", "sincos"};
+static const char *const functions[] = {"exp",  "exp2", "log",   "log2", "log10", "pow", "sin",  "cos",   "tan",
+                                        "tanh", "atan", "atan2", "asin", "acos",  "erf", "cbrt", "sincos"};
 
 static bool uses_fp64(const Step *step)
 {
@@ -158,7 +158,8 @@ void find_fp64(const Subject *subject, Remedies *remedies)
     /* In a kernel on doubles, only the lines that go from float to float are accidents. */
     const bool only_stray = is_meant && stray >= LEAST_SHARE * subject->instructions;
     const bool is_slow = subject->device->fp32_lanes >= SLOW_RATIO * subject->device->fp64_lanes;
-    if (all < LEAST_SHARE * subject->instructions / (is_slow ? SLOW_RATIO : 1) || (is_meant && !only_stray && !is_slow)) {
+    if (all < LEAST_SHARE * subject->instructions / (is_slow ? SLOW_RATIO : 1) ||
+        (is_meant && !only_stray && !is_slow)) {
         VEC_FREE(lines);
         return;
     }

@@ -8,9 +8,9 @@
 enum { WIDEST_TILE = 32, WIDEST_LOAD = 16, LEAST_WINDOW = 8 };
 
 static const double LEAST_TRIPS = 4;
-static const double LEAST_SHARERS = 8;  /* threads of a block that load each element */
-static const double LEAST_LOADS = 16;   /* per thread */
-static const double LEAST_SHARE = 0.1;  /* of the kernel's requests, that a line must repeat */
+static const double LEAST_SHARERS = 8;      /* threads of a block that load each element */
+static const double LEAST_LOADS = 16;       /* per thread */
+static const double LEAST_SHARE = 0.1;      /* of the kernel's requests, that a line must repeat */
 static const double LEAST_TILE_SHARE = 0.5; /* of the kernel's requests, that tiles must take over */
 static const double LEAST_SPEEDUP = 1.05;
 
@@ -75,7 +75,8 @@ static void hoist_from(const Subject *subject, const Step *first, Hoisting *self
         text_clear(&site->evidence);
         text_printf(&site->evidence, "each of the loop's %.0f iterations %s the same address in global memory%s",
                     run.iterations, is_store ? "stores to" : "loads",
-                    is_store ? ", and the next one's loads must wait for that store" : ", in case a store has changed it");
+                    is_store ? ", and the next one's loads must wait for that store"
+                             : ", in case a store has changed it");
     }
 }
 
@@ -141,7 +142,8 @@ static double sharers_of(const Subject *subject, const Access *access)
 static bool fills_a_tile(const Subject *subject, const Step *load)
 {
     VEC_EACH (step, subject->steps)
-        if (step->insn->op == PTX_OP_ST && step->counts->shared_requests && place_compare(step->place, load->place) == 0)
+        if (step->insn->op == PTX_OP_ST && step->counts->shared_requests &&
+            place_compare(step->place, load->place) == 0)
             return true;
     return false;
 }
@@ -197,8 +199,10 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
         Site *site = remedy_blame(remedy, step, step->work->requests);
         text_clear(&site->evidence);
         add_amount(&site->evidence, site->waste / subject->warps);
-        text_printf(&site->evidence, " global loads a thread, of elements that %.0f threads of the block each load "
-                    "for themselves", fmin(sharers, subject->shape.threads));
+        text_printf(&site->evidence,
+                    " global loads a thread, of elements that %.0f threads of the block each load "
+                    "for themselves",
+                    fmin(sharers, subject->shape.threads));
     }
     word_tiles(subject, &names, &remedy->fix);
     remedy_drop_light_sites(remedy, staged > LEAST_TILE_SHARE * requests ? LEAST_SHARE * requests : INFINITY);

@@ -38,13 +38,16 @@ static void describe(const Subject *subject, Text *evidence)
 
 static bool try_smaller_blocks(const Subject *subject, Remedy *remedy)
 {
-    const uint32_t threads = subject->cooperates || subject_repeats(subject) > 1 ? 0 : best_block_size(subject, 0, subject->shape.threads - 1);
+    const uint32_t threads = subject->cooperates || subject_repeats(subject) > 1
+                                 ? 0
+                                 : best_block_size(subject, 0, subject->shape.threads - 1);
     if (!threads)
         return false;
     remedy_set_work(remedy, work_regrouped(subject, threads));
     text_add(&remedy->fix, "Launch blocks of ");
     add_block(&remedy->fix, block_like(subject, threads));
-    text_printf(&remedy->fix, " threads, so that the same threads make %" PRIu64 " blocks and reach more multiprocessors.",
+    text_printf(&remedy->fix,
+                " threads, so that the same threads make %" PRIu64 " blocks and reach more multiprocessors.",
                 remedy->after.shape.blocks);
     return true;
 }
@@ -52,7 +55,8 @@ static bool try_smaller_blocks(const Subject *subject, Remedy *remedy)
 /* The least split that gains nearly as much as any. */
 static double best_ways(const Subject *subject, const SharedLoop *shared, uint32_t threads)
 {
-    const double most = fmin(shared->run.iterations / LEAST_ITERATIONS_LEFT, capacity_in_threads(subject) / shared->threads);
+    const double most =
+        fmin(shared->run.iterations / LEAST_ITERATIONS_LEFT, capacity_in_threads(subject) / shared->threads);
     double best = 0, best_ns = INFINITY;
     for (uint64_t ways = 2; (double)ways <= most; ways *= 2) {
         Work work = work_split(subject, shared, (double)ways, threads);
@@ -78,12 +82,16 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
     const uint64_t blocks = remedy->after.shape.blocks;
     const uint32_t line = shared.run.end->place.line;
     if (shared.spans_grid) {
-        text_printf(&remedy->fix, "Launch %" PRIu64 " blocks of %u threads. The loop at line %u strides by the grid, so "
-                    "it needs no change.", blocks, threads, line);
+        text_printf(&remedy->fix,
+                    "Launch %" PRIu64 " blocks of %u threads. The loop at line %u strides by the grid, so "
+                    "it needs no change.",
+                    blocks, threads, line);
         return true;
     }
-    text_printf(&remedy->fix, "Let %.0f threads share the %.0f iterations that one runs in the loop at line %u, in %" PRIu64
-                " block%s of %u threads.", ways, shared.run.iterations, line, blocks, blocks == 1 ? "" : "s", threads);
+    text_printf(&remedy->fix,
+                "Let %.0f threads share the %.0f iterations that one runs in the loop at line %u, in %" PRIu64
+                " block%s of %u threads.",
+                ways, shared.run.iterations, line, blocks, blocks == 1 ? "" : "s", threads);
     if (shared.sums)
         text_add(&remedy->fix, " Each keeps its part of the result in a local variable; combine the parts at the end, "
                                "with shuffles or atomicAdd.");
@@ -102,16 +110,20 @@ static bool try_smaller_tiles(const Subject *subject, Remedy *remedy)
         if (row->requests > 0)
             work_row_scale(row, sqrt((double)subject->shape.threads / threads));
     remedy->rough = true;
-    text_printf(&remedy->fix, "Cut the work into smaller tiles, for %" PRIu64 " blocks of %u threads. Or run several "
-                "such launches at once, in one grid or in separate streams.", remedy->after.shape.blocks, threads);
+    text_printf(&remedy->fix,
+                "Cut the work into smaller tiles, for %" PRIu64 " blocks of %u threads. Or run several "
+                "such launches at once, in one grid or in separate streams.",
+                remedy->after.shape.blocks, threads);
     return true;
 }
 
 void find_small_grid(const Subject *subject, Remedies *remedies)
 {
-    static bool (*const tries[])(const Subject *, Remedy *) = {try_smaller_blocks, try_sharing_a_loop, try_smaller_tiles};
+    static bool (*const tries[])(const Subject *, Remedy *) = {try_smaller_blocks, try_sharing_a_loop,
+                                                               try_smaller_tiles};
     const bool leaves_idle = (double)subject->shape.blocks <= MOST_BUSY_SHARE * subject->device->multiprocessors;
-    const bool is_thin = subject->warps * WARP_LANES <= MOST_FILL * capacity_in_threads(subject) * subject_repeats(subject);
+    const bool is_thin =
+        subject->warps * WARP_LANES <= MOST_FILL * capacity_in_threads(subject) * subject_repeats(subject);
     if ((!leaves_idle && !is_thin) || has_fixed_tiles(subject))
         return;
     Remedy *best = NULL;

@@ -23,23 +23,29 @@ static void advise(const Subject *subject, uint64_t at_once, Remedy *remedy)
     const SharedLoop shared = shareable_loop(subject, NULL);
     if (shared.spans_grid) {
         remedy->after.shape.blocks = whole;
-        text_printf(&remedy->fix, "Launch %" PRIu64 " blocks, a multiple of %" PRIu64 ". The loop at line %u strides by "
-                    "the grid, so it needs no change.", whole, at_once, shared.run.end->place.line);
+        text_printf(&remedy->fix,
+                    "Launch %" PRIu64 " blocks, a multiple of %" PRIu64 ". The loop at line %u strides by "
+                    "the grid, so it needs no change.",
+                    whole, at_once, shared.run.end->place.line);
         return;
     }
-    const uint32_t threads = subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
+    const uint32_t threads =
+        subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
     if (threads) {
         remedy_set_work(remedy, work_regrouped(subject, threads));
         text_add(&remedy->fix, "Launch blocks of ");
         add_block(&remedy->fix, block_like(subject, threads));
-        text_printf(&remedy->fix, " threads: %" PRIu64 " small blocks spread more evenly. Or size the work for %" PRIu64
-                    " blocks.", remedy->after.shape.blocks, whole);
+        text_printf(&remedy->fix,
+                    " threads: %" PRIu64 " small blocks spread more evenly. Or size the work for %" PRIu64 " blocks.",
+                    remedy->after.shape.blocks, whole);
         return;
     }
     remedy->after.shape.blocks = whole;
     remedy->rough = true;
-    text_printf(&remedy->fix, "Divide the work evenly among %" PRIu64 " blocks, a multiple of %" PRIu64 ", or into "
-                "tiles so small that the last round hardly counts.", whole, at_once);
+    text_printf(&remedy->fix,
+                "Divide the work evenly among %" PRIu64 " blocks, a multiple of %" PRIu64 ", or into "
+                "tiles so small that the last round hardly counts.",
+                whole, at_once);
 }
 
 void find_tail(const Subject *subject, Remedies *remedies)
@@ -55,9 +61,13 @@ void find_tail(const Subject *subject, Remedies *remedies)
     advise(subject, at_once, remedy);
     Text *evidence = &remedy_blame_line(remedy, subject->heading)->evidence;
     if (blocks > wave)
-        text_printf(evidence, "the GPU holds %" PRIu64 " of these blocks at once, so %" PRIu64 " make %.2f waves, and "
-                    "the last wave has only %" PRIu64, wave, blocks, (double)blocks / (double)wave, blocks % wave);
+        text_printf(evidence,
+                    "the GPU holds %" PRIu64 " of these blocks at once, so %" PRIu64 " make %.2f waves, and "
+                    "the last wave has only %" PRIu64,
+                    wave, blocks, (double)blocks / (double)wave, blocks % wave);
     else
-        text_printf(evidence, "%" PRIu64 " blocks on %" PRIu64 " multiprocessors give %" PRIu64 " of them one block "
-                    "more than the others, which wait for them", blocks, multiprocessors, blocks % multiprocessors);
+        text_printf(evidence,
+                    "%" PRIu64 " blocks on %" PRIu64 " multiprocessors give %" PRIu64 " of them one block "
+                    "more than the others, which wait for them",
+                    blocks, multiprocessors, blocks % multiprocessors);
 }
