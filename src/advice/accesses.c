@@ -17,8 +17,8 @@ bool access_of(const Subject *subject, const Step *step, PtxSpace space, Access 
         return false;
     *access = (Access){.step = step, .insn = insn, .cost = cost, .layout.kind = LAYOUT_SCATTERED};
     access->address = step_address(step, space);
-    const AccessSample *sample = cost.actual > cost.ideal ? entry_sample(subject->entry, insn->index, space) : NULL;
-    if (sample) {
+    const AccessSample *sample = entry_sample(subject->entry, insn->index, space);
+    if (sample && sample->lanes && sample->size) {
         access->sampled = true;
         access->sample = *sample;
         access->layout = layout_of(sample);

@@ -9,6 +9,8 @@
 
 enum { MOST_SHAPES = 48 }; /* of one kernel that are examined; they stand for the others */
 
+static const double LEAST_SHAPE_SHARE = 0.005; /* of its time; a rare shape's faults are not the kernel's */
+
 typedef struct Rule {
     const char *name;
     void (*find)(const Subject *subject, Remedies *remedies);
@@ -153,7 +155,8 @@ static void examine_shapes(Adviser *self, const EntryList *entries)
             continue;
         pending_ns += expected_time_ns(self, *entry);
         if (!--counted || pending_ns >= slice_ns) {
-            examine(self, *entry, pending_ns);
+            if (pending_ns >= LEAST_SHAPE_SHARE * counted_ns)
+ examine(self, *entry, pending_ns);
             pending_ns = 0;
         }
     }

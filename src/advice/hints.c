@@ -75,11 +75,12 @@ static char *parameter_text(Place heading, const char *kernel_name)
     return parameters;
 }
 
-char *parameter_name(Place heading, const char *kernel_name, uint32_t position)
+char *parameter_name(Place heading, const char *kernel_name, uint32_t position, uint32_t count)
 {
     char *text = parameter_text(heading, kernel_name);
     const char *name = NULL;
     int depth = 1, length = 0;
+    uint32_t commas = 0;
     for (const char *at = text ? text + 1 : ""; *at && depth; at++) {
         if (string_starts_with(at, "//") || string_starts_with(at, "/*")) {
             const char *end = strstr(at + 2, at[1] == '/' ? "\n" : "*/");
@@ -88,15 +89,15 @@ char *parameter_name(Place heading, const char *kernel_name, uint32_t position)
             at = end + (*end == '*');
         } else if (strchr("(<[", *at) || strchr(")>]", *at)) {
             depth += strchr("(<[", *at) ? 1 : -1;
-        } else if (depth == 1 && *at == ',' && position-- == 0) {
-            break;
-        } else if (depth == 1 && position == 0 && is_word_character(*at)) {
+        } else if (depth == 1 && *at == ',') {
+ commas++;
+ } else if (depth == 1 && commas == position && is_word_character(*at)) {
             name = at;
             for (length = 1; is_word_character(at[1]); length++)
                 at++;
         }
     }
-    char *copy = name ? string_printf("%.*s", length, name) : NULL;
+    char *copy = name && commas + 1 == count && !isdigit((unsigned char)*name) ? string_printf("%.*s", length, name) : NULL;
     free(text);
     return copy;
 }

@@ -136,8 +136,9 @@ static Dependence passed_on(const Body *body, const PtxInsn *insn, uint32_t posi
         return MAX_OF(source, is_step ? BY_COUNTING : BY_SUMMING);
     }
     case PTX_OP_MIN:
-    case PTX_OP_MAX: return MAX_OF(source, BY_SUMMING);
-    case PTX_OP_SELP: return position < 3 ? MAX_OF(source, BY_SUMMING) : OTHERWISE;
+    case PTX_OP_MAX:
+    case PTX_OP_SETP: /* with the next, a minimum or maximum that is written as an `if` */
+    case PTX_OP_SELP: return MAX_OF(source, BY_SUMMING);
     case PTX_OP_FMA:
     case PTX_OP_MAD: return position == 3 ? MAX_OF(source, BY_SUMMING) : OTHERWISE;
     default: return OTHERWISE;
@@ -157,20 +158,20 @@ static Dependence carried_by(const Body *body, uint32_t reg, uint8_t *known)
 {
     memset(known, INDEPENDENT, body->function->register_count);
     known[reg] = BY_COUNTING;
+    bool is_stored = false;
     VEC_EACH (each, body->insns) {
         const PtxInsn *insn = *each;
         Dependence result = INDEPENDENT;
         for (uint32_t i = 1; i < insn->operand_count; i++) {
             const Dependence source = dependence_in(known, &insn->operands[i]);
-            if (source == BY_SUMMING && insn->op == PTX_OP_ST && stride_in(body->strides, &insn->operands[0]) != 0)
-                return OTHERWISE;
+            is_stored |= source != INDEPENDENT && insn->op == PTX_OP_ST && stride_in(body->strides, &insn->operands[0]) != 0;
             const Dependence passed = source == INDEPENDENT ? source : passed_on(body, insn, i, source);
             result = MAX_OF(result, passed);
         }
         if (insn->has_result)
             set_dependence(known, &insn->operands[0], result);
     }
-    return known[reg];
+    return known[reg] == BY_SUMMING && is_stored ? OTHERWISE : known[reg];
 }
 
 static void classify(const Body *body, Loop *loop)

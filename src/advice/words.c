@@ -36,13 +36,12 @@ void add_names(Text *text, Names *names, const char *otherwise)
 char *global_array_name(const Subject *subject, const Step *step)
 {
     const PtxVariable *variable = step_address(step, PTX_GLOBAL).origin.variable;
-    char *name = variable && variable->space == PTX_GLOBAL ? symbol_variable_name(variable->name) : NULL;
-    for (uint32_t i = 0; variable && i < subject->kernel->parameter_count; i++)
-        if (subject->kernel->parameters[i] == variable && variable->size == sizeof(uint64_t))
-            name = parameter_name(subject->heading, subject->entry->kernel->name, i);
-    if (name && line_has_word(step->place, name))
-        return name;
-    free(name);
+    const PtxFunction *kernel = subject->kernel;
+    if (variable && variable->space == PTX_GLOBAL)
+        return symbol_variable_name(variable->name);
+    for (uint32_t i = 0; variable && i < kernel->parameter_count; i++)
+        if (kernel->parameters[i] == variable && variable->size == sizeof(uint64_t))
+            return parameter_name(subject->heading, subject->entry->kernel->name, i, kernel->parameter_count);
     return NULL;
 }
 

@@ -12,7 +12,7 @@ void names_add(Names *names, char *name);
 /* Appends "`a`, `b` and `c`", or `otherwise` if there are none, and frees the list. */
 void add_names(Text *text, Names *names, const char *otherwise);
 
-/* What the step's own line calls the global array that it uses, for the caller to free; NULL if that is unknown. */
+/* What the kernel calls the global array that a step uses, for the caller to free; NULL if that is unknown. */
 char *global_array_name(const Subject *subject, const Step *step);
 
 /* Appends "256", or "32 x 8". */

@@ -18,7 +18,7 @@ static Value derived(Spread spread, Value source)
     return (Value){.defined = true, .spread = spread, .inputs = source.inputs};
 }
 
-static const Value anything = {.defined = true, .spread = SPREAD_DATA, .inputs = INPUT_THREAD | INPUT_BLOCK};
+static const Value anything = {.defined = true, .spread = SPREAD_DATA, .inputs = INPUT_THREAD | INPUT_BLOCK | INPUT_MEMORY};
 
 static Value with_low_bits(Value value, unsigned known_bits, uint64_t low)
 {
@@ -203,8 +203,8 @@ static Value loaded_value(const PtxFunction *function, const PtxInsn *insn, Valu
     const PtxOperand *from = &insn->operands[insn->operand_count - 1];
     if (space == PTX_PARAM && ptx_type_bits(insn->types[0]) == 64 && from->item_count)
         value.origin = (Origin){from->items[0].variable, (uint32_t)from->value};
-    if (space == PTX_SHARED)
-        value.inputs |= INPUT_BLOCK;
+    if (space != PTX_PARAM)
+        value.inputs |= space == PTX_SHARED ? INPUT_MEMORY | INPUT_BLOCK : INPUT_MEMORY;
     return value;
 }
 

@@ -23,6 +23,7 @@ typedef enum Input {
     INPUT_BLOCK_YZ = 1 << 4,
     INPUT_BLOCK_DIM = 1 << 5,
     INPUT_GRID_DIM = 1 << 6,
+    INPUT_MEMORY = 1 << 7, /* anything loaded, but for a kernel's parameters */
     INPUT_THREAD = INPUT_THREAD_X | INPUT_THREAD_Y | INPUT_THREAD_Z,
     INPUT_BLOCK = INPUT_BLOCK_X | INPUT_BLOCK_YZ,
     INPUT_YZ = INPUT_THREAD_Y | INPUT_THREAD_Z | INPUT_BLOCK_YZ,

@@ -1,2 +1,5 @@
-lw_cuda_program(advice_cases SOURCES cases.cu FLAGS -O2 -arch=sm_90 -lineinfo)
-lw_test(advice SOURCES test_advice.c USES test_support NEEDS lanewise program_advice_cases program_patterns)
+foreach(cases access_cases kernel_cases)
+    lw_cuda_program(${cases} SOURCES ${cases}.cu FLAGS -O2 -arch=sm_90 -lineinfo)
+endforeach()
+lw_test(advice SOURCES test_advice.c USES test_support lw_advice
+    NEEDS lanewise program_access_cases program_kernel_cases program_patterns)

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "advice/lesson.h"
+#include "advice/rule.h"
 #include "base/text.h"
 #include "support/check.h"
 #include "support/run.h"
@@ -26,32 +28,69 @@ static bool take_finding(json_t *findings, uint64_t line, const char *rule, cons
     return false;
 }
 
-static void cases_raise_what_their_comments_say_and_no_more(void **state)
+/* Only the rules that the file names are judged. */
+static json_t *assert_cases(const char *program)
 {
-    (void)state;
-    json_t *findings = json_at(profile_of("advice_cases"), "findings");
-    Text wrong = {0};
-    unsigned line = 1, expected = 0;
-    for (const char *at = read_text(SOURCE_DIR "/tests/advice/cases.cu"); *at; line += *at++ == '\n') {
+    json_t *report = profile_of(program), *findings = json_deep_copy(json_at(report, "findings"));
+    char *path = string_printf(SOURCE_DIR "/tests/advice/%s.cu", program);
+    Text wrong = {0}, rules = {0};
+    unsigned line = 1;
+    for (const char *at = read_text(path); *at; line += *at++ == '\n') {
         char rule[32], words[128];
         if (!string_starts_with(at, " //! ") || sscanf(at, " //! %31[^:]: %127[^\n]", rule, words) != 2)
             continue;
-        expected++;
+        text_printf(&rules, " %s", rule);
         if (!take_finding(findings, line, rule, words))
             text_printf(&wrong, "line %u lacks %s with \"%s\"\n", line, rule, words);
     }
+    assert_true(count_occurrences(text_string(&rules), " ") > 20);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
-        text_printf(&wrong, "line %u has %s: %s. %s\n", (unsigned)json_count_at(finding, "line"),
-                    json_text_at(finding, "rule"), json_text_at(finding, "evidence"), json_text_at(finding, "fix"));
+        if (strstr(rules.bytes, json_text_at(finding, "rule")))
+            text_printf(&wrong, "line %u has %s: %s. %s\n", (unsigned)json_count_at(finding, "line"),
+                        json_text_at(finding, "rule"), json_text_at(finding, "evidence"), json_text_at(finding, "fix"));
     }
-    assert_true(expected > 20);
-    if (wrong.length)
-        fail_msg("\n%s", wrong.bytes);
+    if (wrong.length) {
+        fputs(wrong.bytes, stderr);
+        fail();
+    }
+    json_decref(findings);
+    text_free(&rules);
+    free(path);
+    return report;
+}
 
-    const char *text = run_ok(LANEWISE " report advice_cases.lw --kernel two_fields").out;
-    assert_int_equal(count_occurrences(text, "Fix:"), 1);
-    assert_contains(text, "Also: cases.cu:");
+static void accesses_raise_what_their_comments_say_and_no_more(void **state)
+{
+    (void)state;
+    assert_cases("access_cases");
+    const char *text = run_ok(LANEWISE " report access_cases.lw --kernel two_fields").out;
+    assert_int_equal(count_occurrences(text, "Keep one array per field"), 1);
+    assert_contains(text, "Also: access_cases.cu:");
+}
+
+static void kernels_raise_what_their_comments_say_and_no_more(void **state)
+{
+    (void)state;
+    json_t *report = assert_cases("kernel_cases"), *findings = json_at(report, "findings");
+    assert_null(strstr(json_text_at(json_finding(report, "small-grid", "column_scans"), "fix"), "share"));
+    assert_true(json_number_at(json_finding(report, "fp64-use", "stray_literal"), "speedup") > 1.2);
+    assert_true(json_is_true(json_at(json_finding(report, "narrow-access", "copies_bytes"), "minor")));
+    assert_contains(run_ok(LANEWISE " report kernel_cases.lw --kernel silenced").out, "2 findings are silenced");
+
+    for (size_t i = 1; i < json_array_size(findings); i++) {
+        json_t *earlier = json_array_get(findings, i - 1), *later = json_array_get(findings, i);
+        const bool was_minor = json_is_true(json_at(earlier, "minor")), is_minor = json_is_true(json_at(later, "minor"));
+        assert_true(is_minor || !was_minor);
+        assert_true(is_minor != was_minor || json_number_at(earlier, "saved_ns") >= json_number_at(later, "saved_ns"));
+    }
+}
+
+static void meant_doubles_count_only_where_they_are_slow(void **state)
+{
+    (void)state;
+    run_ok(LANEWISE " run --engine cpu --gpu rtx4090 --kernel meant --quiet -o slow.lw '" PROGRAM_DIR "/kernel_cases'");
+    assert_true(json_number_at(json_finding(json_report("slow.lw"), "fp64-use", "meant_doubles"), "speedup") > 2);
 }
 
 static void the_recorded_patterns_raise_these_and_no_more(void **state)
@@ -78,7 +117,16 @@ static void the_recorded_patterns_raise_these_and_no_more(void **state)
         {"julia", "divergence", 162, "leave the loop"},
     };
     json_t *report = profile_of("patterns"), *findings = json_at(report, "findings");
-    assert_int_equal(json_array_size(findings), sizeof expected / sizeof *expected);
+    size_t about_accesses = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        about_accesses += strstr("uncoalesced-global bank-conflict divergence", json_text_at(json_array_get(findings, i), "rule")) != NULL;
+    assert_int_equal(about_accesses, sizeof expected / sizeof *expected);
+    assert_non_null(json_finding(report, "local-memory", "local_array"));
+    assert_non_null(json_finding(report, "narrow-access", "global_bytes"));
+    assert_non_null(json_finding(report, "missed-reuse", "matmul_columns"));
+    for (const char *const *clean = (const char *const[]){"global_unit", "global_float4", "global_odd_lanes", "branch_by_warp", "shared_unit", NULL}; *clean; clean++)
+        for (size_t i = 0; i < json_array_size(findings); i++)
+            assert_false(json_equal(json_at(json_array_get(findings, i), "kernel"), json_at(json_kernel(report, *clean), "name")));
     assert_string_equal(json_text_at(findings, "0.kernel"), "matmul_rows");
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
         json_t *finding = json_finding(report, expected[i].rule, expected[i].kernel);
@@ -109,10 +157,36 @@ static void library_functions_are_charged_to_their_callers(void **state)
     assert_contains(json_text_at(report, "notes.0.message"), "-G");
 }
 
+static void every_rule_has_a_lesson(void **state)
+{
+    (void)state;
+    const char *list = run_ok(LANEWISE " explain").out;
+#define RULE(name, function) name,
+    static const char *const rules[] = {KERNEL_RULES(RULE)};
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        assert_non_null(lesson_for(rules[i]));
+    for (const Lessons *const *group = all_lessons; *group; group++) {
+        for (const Lesson *lesson = (*group)->items; lesson < (*group)->items + (*group)->count; lesson++) {
+            assert_contains(list, lesson->rule);
+            const char *text = run_ok("COLUMNS=80 " LANEWISE " explain %s", lesson->rule).out;
+            assert_contains(text, "\nBefore\n");
+            assert_contains(text, "\nAfter\n");
+            
+            assert_string_not_equal(lesson->before, lesson->after);
+        }
+    }
+    const Run wrong = run_shell(LANEWISE " explain bank");
+    assert_status(wrong, 2);
+    assert_contains(wrong.err, "bank-conflict");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cases_raise_what_their_comments_say_and_no_more),
+        cmocka_unit_test(accesses_raise_what_their_comments_say_and_no_more),
+        cmocka_unit_test(kernels_raise_what_their_comments_say_and_no_more),
+        cmocka_unit_test(meant_doubles_count_only_where_they_are_slow),
+        cmocka_unit_test(every_rule_has_a_lesson),
         cmocka_unit_test(library_functions_are_charged_to_their_callers),
         cmocka_unit_test(the_recorded_patterns_raise_these_and_no_more),
     };

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "advice/edits.h"
+#include "advice/layout.h"
 #include "advice/rule.h"
 #include "advice/words.h"
 #include "record/access.h"
@@ -109,13 +110,13 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     const AccessSample *sample = entry_sample(subject->entry, step->insn->index, PTX_GLOBAL);
     const CacheFigures *figures = &subject->entry->sum.counts.cache.figures;
     const Value address = step_address(step, PTX_GLOBAL);
-    if (!sample || !sample->size || !can_combine(step) || uses_result(step))
+    if (!sample || !sample->lanes || !sample->size || !can_combine(step) || uses_result(step))
         return;
     const double entries = span_of(sample) / sample->size, lines = ceil(span_of(sample) / 128);
     /* One warp's addresses may lie close together only because they are consecutive. */
     const bool is_one_table = figures->hottest_atomics
                                   ? step->work->contended * lines * 4 >= step->work->requests
-                                  : address.spread != SPREAD_ORDERED || !(address.inputs & INPUT_BLOCK);
+                                  : layout_of(sample).kind == LAYOUT_SCATTERED || !(address.inputs & INPUT_BLOCK);
     const double blocks = fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors);
     if (!is_one_table || span_of(sample) > LARGEST_TABLE || step->work->lanes < LEAST_QUEUE * entries ||
         step->work->lanes < LEAST_PER_BLOCK * entries * blocks)

@@ -17,8 +17,8 @@ static const double LEAST_SHARE = 0.01; /* of the kernel's passes, that a line m
 /* The fix for one line. Lines that get the same words share a remedy. */
 typedef struct Cure {
     Text fix;
-    double left;          /* the share of the conflicts that it leaves */
-    uint32_t added_bytes; /* of shared memory, per block */
+    uint64_t pitch; /* of the rows that it pads */
+    uint32_t padding; /* 0 for any other fix */
     bool rough;
 } Cure;
 
@@ -76,15 +76,43 @@ static uint32_t padded_cost(const Access *access, uint64_t pitch, uint32_t paddi
     return access_wavefronts(moved, sample->lanes, sample->size, access_bank_rule(access->insn)).actual;
 }
 
-/* The fewest bytes to add to each row that leave the least conflict; 0 if none helps. */
-static uint32_t best_padding(const Access *access, uint64_t pitch)
+typedef VEC(Access) Accesses;
+
+static bool same_array(const Access *a, const Access *b)
+{
+    return a->address.variable ? a->address.variable == b->address.variable : a->step == b->step;
+}
+
+/* A diagonal steps from row to row by its own stride, whatever column it starts in. */
+static uint64_t pitch_seen_by(const Access *access, uint64_t pitch)
+{
+    const uint64_t stride = access->layout.stride, element = step_bytes(access->step);
+    return stride + element == pitch || stride == pitch + element ? stride : pitch;
+}
+
+/* The passes of all of an access's requests, with that gap. */
+static double padded_passes(const Access *access, uint64_t pitch, uint32_t padding)
+{
+    if (!access->sampled || !access->sample.cost)
+        return access->cost.actual;
+    const double worst = access->sample.cost, padded = padded_cost(access, pitch_seen_by(access, pitch), padding);
+    /* Rows that are no longer aligned undo the merging of neighbouring words. */
+    const double unmerged = padding % access->sample.size ? (double)access->sample.size / step_bytes(access->step) : 1;
+    return fmax(access->cost.ideal, access->cost.actual * padded / worst) * fmax(1, unmerged / 2);
+}
+
+/* The fewest bytes to add to each row that leave the least conflict in all uses of the array; 0 if none helps. */
+static uint32_t best_padding(const Accesses *all, const Access *access, uint64_t pitch)
 {
     const uint32_t unit = MAX_OF(access->sample.size, (uint32_t)BANK_BYTES);
-    uint32_t best = 0, least = access->sample.cost;
-    for (uint32_t padding = unit; padding <= MIN_OF(pitch, ALL_BANKS_BYTES / 2); padding += unit) {
-        const uint32_t cost = padded_cost(access, access->layout.stride, padding);
-        if (cost < least) {
-            least = cost;
+    uint32_t best = 0;
+    double least = INFINITY;
+    for (uint32_t padding = 0; pitch && padding <= MIN_OF(pitch, ALL_BANKS_BYTES / 2); padding += unit) {
+        double passes = 0;
+        VEC_EACH (other, *all)
+            passes += same_array(access, other) ? padded_passes(other, pitch, padding) : 0;
+        if (passes < 0.98 * least) {
+            least = passes;
             best = padding;
         }
     }
@@ -139,22 +167,26 @@ static void describe_padding(Text *fix, const AccessLine *line, uint64_t pitch, 
                     after, after);
 }
 
-static bool advise_padding(const AccessLine *line, Cure *cure)
+static bool has_one_stride(const AccessLine *line)
 {
-    Text *fix = &cure->fix;
+    VEC_EACH (access, line->accesses)
+        if (access->layout.stride != line->worst.layout.stride && same_array(access, &line->worst))
+            return false;
+    return true;
+}
+
+static bool advise_padding(const Accesses *all, const AccessLine *line, Cure *cure)
+{
     const Access *access = &line->worst;
-    const uint64_t pitch = row_pitch(line);
-    const uint32_t padding = best_padding(access, pitch);
-    if (!padding)
+    cure->pitch = has_one_stride(line) || line_mentions(line->place, "][") ? row_pitch(line) : 0;
+    cure->padding = best_padding(all, access, cure->pitch);
+    if (!cure->padding)
         return false;
-    text_add(fix, "Pad each row of ");
-    name_array(fix, access);
-    describe_padding(fix, line, pitch, padding);
-    const double ideal = access->sample.ideal, padded = padded_cost(access, access->layout.stride, padding);
-    cure->left = fmax(0, padded - ideal) / fmax(1, access->sample.cost - ideal);
-    cure->added_bytes = access->address.variable ? (uint32_t)(access->address.variable->size / pitch * padding) : 0;
-    text_add(fix,
-             padded <= ideal ? ", so that the rows start in different banks." : ", which leaves a smaller conflict.");
+    text_add(&cure->fix, "Pad each row of ");
+    name_array(&cure->fix, access);
+    describe_padding(&cure->fix, line, cure->pitch, cure->padding);
+    const bool cures = padded_cost(access, access->layout.stride, cure->padding) <= access->sample.ideal;
+    text_add(&cure->fix, cures ? ", so that the rows start in different banks." : ", which leaves a smaller conflict.");
     return true;
 }
 
@@ -178,7 +210,7 @@ static bool has_stride(const Access *access)
     return access_has_pattern(access) && access->layout.stride;
 }
 
-static Cure cure_for(const Subject *subject, const AccessLine *line)
+static Cure cure_for(const Subject *subject, const Accesses *all, const AccessLine *line)
 {
     const Access *access = &line->worst;
     const Layout layout = access->layout;
@@ -189,7 +221,7 @@ static Cure cure_for(const Subject *subject, const AccessLine *line)
                             "or, if ");
         name_array(&cure.fix, access);
         text_add(&cure.fix, " is small, keep a copy per lane and index it with i * 32 + lane.");
-    } else if (advise_padding(line, &cure)) {
+    } else if (advise_padding(all, line, &cure)) {
         if (layout.kind == LAYOUT_ROWS && block.x == layout.run_lanes)
             text_add(&cure.fix, " Or make blockDim.x 32, so that a warp stays in one row.");
     } else if (layout.kind == LAYOUT_STRIDED && line_mentions_field(line->place)) {
@@ -198,6 +230,7 @@ static Cure cure_for(const Subject *subject, const AccessLine *line)
         text_printf(&cure.fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", block.x);
     } else {
         advise_reindexing(access, &cure.fix);
+ cure.rough = layout.kind == LAYOUT_ROWS;
     }
     return cure;
 }
@@ -217,33 +250,45 @@ static void describe(const Access *access, Text *evidence)
                 access_is_steady(access) ? "" : " at worst");
 }
 
-static void advise(const Subject *subject, const AccessLine *line, Remedies *remedies)
+static void pad(const Subject *subject, const Accesses *all, const Access *worst, const Cure *cure, Remedy *remedy)
 {
-    Cure cure = cure_for(subject, line);
+    const uint64_t rows = worst->address.variable ? worst->address.variable->size / cure->pitch : 0;
+    remedy->after.shape.shared_bytes = subject->shape.shared_bytes + (uint32_t)rows * cure->padding;
+    VEC_EACH (access, *all)
+        if (same_array(worst, access) && access->cost.actual > 0)
+            remedy_row(remedy, access->step)->wavefronts = access->step->work->wavefronts * padded_passes(access, cure->pitch, cure->padding) / access->cost.actual;
+}
+
+static void advise(const Subject *subject, const Accesses *all, const AccessLine *line, Remedies *remedies)
+{
+    Cure cure = cure_for(subject, all, line);
     Remedy *remedy = remedy_with(remedies, subject, cure.fix.bytes);
     text_free(&cure.fix);
     remedy->rough = cure.rough;
-    remedy->after.shape.shared_bytes = subject->shape.shared_bytes + cure.added_bytes;
     describe(&line->worst, &blame_access_line(remedy, line, PTX_SHARED)->evidence);
-    VEC_EACH (access, line->accesses) {
-        const double excess = 1 - access->cost.ideal / access->cost.actual;
-        remedy_row(remedy, access->step)->wavefronts *= 1 - excess * (1 - cure.left);
-    }
+    VEC_EACH (access, line->accesses)
+        if (!cure.padding || !line->worst.address.variable)
+            remedy_row(remedy, access->step)->wavefronts *= access->cost.ideal / access->cost.actual;
+    if (cure.padding)
+        pad(subject, all, &line->worst, &cure, remedy);
 }
 
 void find_bank_conflicts(const Subject *subject, Remedies *remedies)
 {
     AccessLines lines = {0};
+    Accesses all = {0};
     VEC_EACH (step, subject->steps) {
         Access access;
         if (!access_of(subject, step, PTX_SHARED, &access))
             continue;
         merge_as_machine(&access);
+        VEC_PUSH(all, access);
         if (access.cost.actual > LEAST_RATIO * access.cost.ideal && has_conflict(&access))
             access_lines_add(&lines, &access);
     }
     VEC_EACH (line, lines)
         if (line->cost.actual - line->cost.ideal >= LEAST_SHARE * (double)subject->entry->totals.shared_wavefronts)
-            advise(subject, line, remedies);
+            advise(subject, &all, line, remedies);
     access_lines_free(&lines);
+    VEC_FREE(all);
 }

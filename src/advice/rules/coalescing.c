@@ -5,6 +5,7 @@
 #include "advice/accesses.h"
 #include "advice/edits.h"
 #include "advice/hints.h"
+#include "advice/sharing.h"
 #include "advice/words.h"
 #include "record/access.h"
 
@@ -42,6 +43,7 @@ typedef VEC(Cure) CureList;
 /* What the kernel's other accesses say about a fix. */
 typedef struct Context {
     const Subject *subject;
+    Sharing sharing;
     bool has_second_axis;  /* some address depends on y or z */
     bool walks_along_rows; /* of a matrix, somewhere: a swap of x and y would spoil that access */
 } Context;
@@ -100,8 +102,9 @@ static CureKind cure_for_stride(const Context *context, const AccessLine *line)
         return CURE_STRIDE;
     if (stride == 8 || stride == 16)
         return CURE_VECTOR;
-    const SharedLoop shared = shareable_loop(context->subject, access->step);
-    const bool is_long = shared.loop && shared.run.iterations >= SHORTEST_SHARED_ROW && !shared.loop->parent;
+    const Step *step = access->step;
+    const bool is_long = step->loop && sharing_loop(&context->sharing, step) == step->loop &&
+                         context->sharing.longest.iterations >= SHORTEST_SHARED_ROW;
     return is_long && !context->subject->cooperates ? CURE_WARP_PER_ROW : CURE_INTERLEAVE;
 }
 
@@ -137,7 +140,7 @@ static void describe(const Cure *cure, Text *evidence)
         text_printf(evidence, "neighbouring threads are %" PRIu64 " bytes apart", access->layout.stride);
 }
 
-static void word_fix(const Subject *subject, const Cure *cure, const char *arrays, Text *fix)
+static void word_fix(const Context *context, const Cure *cure, const char *arrays, Text *fix)
 {
     const uint64_t elements = cure->elements;
     switch (cure->kind) {
@@ -179,18 +182,16 @@ static void word_fix(const Subject *subject, const Cure *cure, const char *array
                     "Each thread goes through its own row or chunk of %" PRIu64 " elements. Give each row of %s to "
                     "a warp instead, with 32 times the threads: lane l takes elements l, l + 32 and so on%s.",
                     elements, arrays,
-                    shareable_loop(subject, cure->line->worst.step).sums
+                    context->sharing.sums
                         ? ", keeps its sum in a local variable, and __shfl_down_sync combines the 32"
                         : "");
         break;
     case CURE_STRIDE:
-        text_printf(fix,
-                    "The index grows by %" PRIu64 " from one thread to the next. Make it grow by 1: lay %s out so "
-                    "that the elements that a warp uses lie next to each other (transposed, or one array per field).",
-                    elements, arrays);
+        text_printf(fix, "The index grows by %" PRIu64 " from one thread to the next. Make it grow by 1: store %s "
+                    "transposed (or as one array per field), or let threadIdx.x pick its last index.", elements, arrays);
         break;
     case CURE_WIDER_BLOCK:
-        text_printf(fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", subject->entry->block.x);
+        text_printf(fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", context->subject->entry->block.x);
         break;
     case CURE_WHOLE_ROWS: text_add(fix, "Give the 32 threads of a warp consecutive elements of one row."); break;
     case CURE_SORT:
@@ -253,8 +254,9 @@ static void coalesce(Remedy *remedy, const CureList *group)
     }
 }
 
-static void advise(const Subject *subject, const CureList *group, Remedies *remedies)
+static void advise(const Context *context, const CureList *group, Remedies *remedies)
 {
+    const Subject *subject = context->subject;
     const Cure *first = group->items;
     Remedy *remedy = remedy_start(remedies, subject);
     Names names = {0};
@@ -265,17 +267,15 @@ static void advise(const Subject *subject, const CureList *group, Remedies *reme
     }
     Text arrays = {0};
     add_names(&arrays, &names, "the array");
-    word_fix(subject, first, arrays.bytes, &remedy->fix);
+    word_fix(context, first, arrays.bytes, &remedy->fix);
     text_free(&arrays);
     remedy->rough = first->kind >= CURE_SORT;
-    if (first->kind == CURE_WARP_PER_ROW) {
-        const SharedLoop shared = shareable_loop(subject, first->line->worst.step);
-        remedy_set_work(remedy, work_split(subject, &shared, WARP_LANES, SHARING_BLOCK));
-    }
+    if (first->kind == CURE_WARP_PER_ROW)
+        remedy_set_work(remedy, work_shared(subject, &context->sharing, WARP_LANES, SHARING_BLOCK));
     coalesce(remedy, group);
 }
 
-static void advise_by_cure(const Subject *subject, CureList *cures, Remedies *remedies)
+static void advise_by_cure(const Context *context, CureList *cures, Remedies *remedies)
 {
     while (cures->count) {
         CureList group = {0};
@@ -288,7 +288,7 @@ static void advise_by_cure(const Subject *subject, CureList *cures, Remedies *re
                 cures->items[kept++] = *cure;
         }
         cures->count = kept;
-        advise(subject, &group, remedies);
+        advise(context, &group, remedies);
         VEC_FREE(group);
     }
 }
@@ -312,11 +312,13 @@ void find_uncoalesced(const Subject *subject, Remedies *remedies)
         else if (uses_y && access_is_consecutive(&access))
             context.walks_along_rows = true;
     }
+    if (lines.count)
+        context.sharing = sharing_of(subject);
     CureList cures = {0};
     VEC_EACH (line, lines)
         if (line->cost.actual - line->cost.ideal >= LEAST_SHARE * sectors)
             VEC_PUSH(cures, cure_for(&context, line));
-    advise_by_cure(subject, &cures, remedies);
+    advise_by_cure(&context, &cures, remedies);
     VEC_FREE(cures);
     access_lines_free(&lines);
 }

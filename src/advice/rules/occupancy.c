@@ -20,8 +20,7 @@ static Occupancy occupancy_for(const Subject *subject, LaunchShape shape)
 
 static bool try_block_size(const Subject *subject, Remedy *remedy)
 {
-    const bool is_pinned = subject->kernel->required_threads.x || has_fixed_tiles(subject);
-    const uint32_t threads = is_pinned ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
+    const uint32_t threads = has_fixed_shape(subject) ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
     if (!threads || threads == subject->shape.threads)
         return false;
     remedy_set_work(remedy, work_regrouped(subject, threads));
@@ -36,7 +35,7 @@ static bool try_block_size(const Subject *subject, Remedy *remedy)
 static bool try_sharing_memory(const Subject *subject, Remedy *remedy)
 {
     if (subject->model->estimate.occupancy.limit != LIMIT_SHARED || subject->entry->dynamic_shared_bytes ||
-        2 * subject->shape.threads > SHARING_BLOCK || has_fixed_tiles(subject))
+        2 * subject->shape.threads > SHARING_BLOCK || has_fixed_shape(subject))
         return false;
     remedy_set_work(remedy, work_regrouped(subject, SHARING_BLOCK));
     remedy->after.shape.shared_bytes = subject->shape.shared_bytes;
@@ -50,7 +49,7 @@ static bool try_sharing_memory(const Subject *subject, Remedy *remedy)
 static bool try_less_shared_memory(const Subject *subject, Remedy *remedy)
 {
     const Occupancy now = subject->model->estimate.occupancy;
-    if (now.limit != LIMIT_SHARED || has_fixed_tiles(subject))
+    if (now.limit != LIMIT_SHARED || has_fixed_shape(subject))
         return false;
     LaunchShape *shape = &remedy->after.shape, without = *shape;
     without.shared_bytes = 0;

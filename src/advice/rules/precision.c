@@ -99,6 +99,7 @@ static void word_fix(Causes *causes, Text *fix)
     if (has_literals) {
         text_add(fix, "A constant without its f is a double, and makes the whole expression one. Write ");
         add_names(fix, &causes->literals, "");
+        text_add(fix, " instead");
     } else {
         text_add(fix, "If single precision is enough, make the double variables, parameters and constants (also "
                       "those in macros) that this uses float");

@@ -12,6 +12,7 @@ static const double LEAST_SHARERS = 8;      /* threads of a block that load each
 static const double LEAST_LOADS = 16;       /* per thread */
 static const double LEAST_SHARE = 0.1;      /* of the kernel's requests, that a line must repeat */
 static const double LEAST_TILE_SHARE = 0.5; /* of the kernel's requests, that tiles must take over */
+static const double LEAST_STEP_SHARE = 0.002; /* likewise, for one load */
 static const double LEAST_SPEEDUP = 1.05;
 
 static double all_requests(const Subject *subject)
@@ -138,6 +139,13 @@ static double sharers_of(const Subject *subject, const Access *access)
     return window >= LEAST_WINDOW ? window : 1;
 }
 
+/* That reach a step. */
+static double share_of_threads(const Subject *subject, const Step *step)
+{
+    const double lanes = step->loop ? loop_run(subject, step->code, step->loop).entry_lanes : step->work->lanes;
+    return fmin(1, lanes / (double)subject->shape.blocks / subject->shape.threads);
+}
+
 /* Whether its value is only put into shared memory, which is the cure and not the fault. */
 static bool fills_a_tile(const Subject *subject, const Step *load)
 {
@@ -188,9 +196,9 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
     VEC_EACH (step, subject->steps) {
         Access access;
         if (!step_is_plain_global(step, PTX_OP_LD) || !access_of(subject, step, PTX_GLOBAL, &access) ||
-            step->work->requests < subject->warps / 2 || (step->loop && step_stride(step, step->loop, PTX_GLOBAL) == 0))
+            step->work->requests < subject->warps / 2 || step->work->requests < LEAST_STEP_SHARE * requests || (step->loop && step_stride(step, step->loop, PTX_GLOBAL) == 0))
             continue;
-        const double sharers = sharers_of(subject, &access);
+        const double sharers = sharers_of(subject, &access) * share_of_threads(subject, step);
         if (sharers < LEAST_SHARERS || fills_a_tile(subject, step))
             continue;
         staged += step->work->requests;

@@ -4,6 +4,7 @@
 
 #include "advice/edits.h"
 #include "advice/rule.h"
+#include "advice/sharing.h"
 #include "advice/words.h"
 
 enum { SPLIT_BLOCK = 256, LEAST_ITERATIONS_LEFT = 4, MOST_TILE_CUTS = 4 };
@@ -38,7 +39,7 @@ static void describe(const Subject *subject, Text *evidence)
 
 static bool try_smaller_blocks(const Subject *subject, Remedy *remedy)
 {
-    const uint32_t threads = subject->cooperates || subject_repeats(subject) > 1
+    const uint32_t threads = subject->cooperates || has_fixed_shape(subject) || subject_repeats(subject) > 1
                                  ? 0
                                  : best_block_size(subject, 0, subject->shape.threads - 1);
     if (!threads)
@@ -53,13 +54,13 @@ static bool try_smaller_blocks(const Subject *subject, Remedy *remedy)
 }
 
 /* The least split that gains nearly as much as any. */
-static double best_ways(const Subject *subject, const SharedLoop *shared, uint32_t threads)
+static double best_ways(const Subject *subject, const Sharing *shared, uint32_t threads)
 {
     const double most =
-        fmin(shared->run.iterations / LEAST_ITERATIONS_LEFT, capacity_in_threads(subject) / shared->threads);
+        fmin(shared->longest.iterations / LEAST_ITERATIONS_LEFT, capacity_in_threads(subject) / shared->threads);
     double best = 0, best_ns = INFINITY;
     for (uint64_t ways = 2; (double)ways <= most; ways *= 2) {
-        Work work = work_split(subject, shared, (double)ways, threads);
+        Work work = work_shared(subject, shared, (double)ways, threads);
         const double time_ns = subject_time_ns(subject, &work);
         if (time_ns * 1.05 < best_ns) {
             best = (double)ways;
@@ -72,15 +73,17 @@ static double best_ways(const Subject *subject, const SharedLoop *shared, uint32
 
 static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
 {
-    const SharedLoop shared = shareable_loop(subject, NULL);
+    const Sharing shared = sharing_of(subject);
     const bool keeps_block = subject->cooperates || (shared.spans_grid && subject->shape.threads >= SPLIT_BLOCK / 2);
     const uint32_t threads = keeps_block ? subject->shape.threads : SPLIT_BLOCK;
-    const double ways = shared.loop ? best_ways(subject, &shared, threads) : 0;
+    const bool may_share = shared.count && (shared.spans_grid || !has_fixed_shape(subject));
+    const double ways = may_share ? best_ways(subject, &shared, threads) : 0;
     if (ways == 0)
         return false;
-    remedy_set_work(remedy, work_split(subject, &shared, ways, threads));
+    remedy_set_work(remedy, work_shared(subject, &shared, ways, threads));
+    remedy->rough = subject->cooperates && !shared.spans_grid;
     const uint64_t blocks = remedy->after.shape.blocks;
-    const uint32_t line = shared.run.end->place.line;
+    const uint32_t line = shared.longest.end->place.line;
     if (shared.spans_grid) {
         text_printf(&remedy->fix,
                     "Launch %" PRIu64 " blocks of %u threads. The loop at line %u strides by the grid, so "
@@ -91,7 +94,9 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
     text_printf(&remedy->fix,
                 "Let %.0f threads share the %.0f iterations that one runs in the loop at line %u, in %" PRIu64
                 " block%s of %u threads.",
-                ways, shared.run.iterations, line, blocks, blocks == 1 ? "" : "s", threads);
+                ways, shared.longest.iterations, line, blocks, blocks == 1 ? "" : "s", threads);
+    if (shared.count > 1)
+        text_add(&remedy->fix, " Do the same in the other loops.");
     if (shared.sums)
         text_add(&remedy->fix, " Each keeps its part of the result in a local variable; combine the parts at the end, "
                                "with shuffles or atomicAdd.");
@@ -102,7 +107,7 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
 static bool try_smaller_tiles(const Subject *subject, Remedy *remedy)
 {
     const uint64_t cuts = MIN_OF(subject->device->multiprocessors / subject->shape.blocks, (uint64_t)MOST_TILE_CUTS);
-    if (!subject->cooperates || cuts < 2 || subject->shape.threads < cuts * WARP_LANES)
+    if (!subject->cooperates || has_fixed_shape(subject) || cuts < 2 || subject->shape.threads < cuts * WARP_LANES)
         return false;
     const uint32_t threads = subject->shape.threads / (cuts == MOST_TILE_CUTS ? MOST_TILE_CUTS : 2);
     remedy_set_work(remedy, work_regrouped(subject, threads));
@@ -117,6 +122,17 @@ static bool try_smaller_tiles(const Subject *subject, Remedy *remedy)
     return true;
 }
 
+/* The code shows no way, so only a first halving is priced. */
+static Remedy *advise_in_general(const Subject *subject, Remedies *remedies)
+{
+    Remedy *remedy = remedy_start(remedies, subject);
+    remedy->after.shape.blocks *= 2;
+    remedy->rough = true;
+    text_add(&remedy->fix, "Find more parallel work: divide each block's job between two or more blocks, or run "
+                           "independent launches together, in one grid or in separate streams.");
+    return remedy;
+}
+
 void find_small_grid(const Subject *subject, Remedies *remedies)
 {
     static bool (*const tries[])(const Subject *, Remedy *) = {try_smaller_blocks, try_sharing_a_loop,
@@ -124,7 +140,7 @@ void find_small_grid(const Subject *subject, Remedies *remedies)
     const bool leaves_idle = (double)subject->shape.blocks <= MOST_BUSY_SHARE * subject->device->multiprocessors;
     const bool is_thin =
         subject->warps * WARP_LANES <= MOST_FILL * capacity_in_threads(subject) * subject_repeats(subject);
-    if ((!leaves_idle && !is_thin) || has_fixed_tiles(subject))
+    if (!leaves_idle && !is_thin)
         return;
     Remedy *best = NULL;
     double best_ns = subject->model->estimate.time_ns / LEAST_SPEEDUP;
@@ -136,12 +152,9 @@ void find_small_grid(const Subject *subject, Remedies *remedies)
             best_ns = time_ns;
         }
     }
-    /* The kernel itself is then as good as it gets, but a long one still leaves the GPU to others. */
-    if (!best && leaves_idle && subject->model->estimate.body_ns > 2 * subject->model->estimate.launch_ns) {
-        best = remedy_start(remedies, subject);
-        text_add(&best->fix, "No part of this launch can be spread further. Give it more items at once, or run several "
-                             "such launches together, in one grid or in separate streams.");
-    }
+    const Estimate *estimate = &subject->model->estimate;
+    if (!best && leaves_idle && !has_fixed_shape(subject) && estimate->body_ns > estimate->launch_ns)
+        best = advise_in_general(subject, remedies);
     if (best)
         describe(subject, &remedy_blame_line(best, subject->heading)->evidence);
 }

@@ -4,12 +4,13 @@
 
 #include "advice/edits.h"
 #include "advice/rule.h"
+#include "advice/sharing.h"
 #include "advice/words.h"
 
 enum { SMALLEST_BLOCK = 64 };
 
 static const double LEAST_STRETCH = 1.25; /* of the rounds that are run, over those that the work would fill */
-static const double LEAST_BODY = 0.5;     /* of the launch's own cost: blocks that start and end at once have no tail */
+static const double LEAST_SPEEDUP = 1.04; /* where memory binds, a few blocks can use all of it */
 
 static double stretch_of(uint64_t blocks, uint64_t at_once)
 {
@@ -20,32 +21,28 @@ static double stretch_of(uint64_t blocks, uint64_t at_once)
 static void advise(const Subject *subject, uint64_t at_once, Remedy *remedy)
 {
     const uint64_t whole = subject->shape.blocks / at_once * at_once;
-    const SharedLoop shared = shareable_loop(subject, NULL);
-    if (shared.spans_grid) {
-        remedy->after.shape.blocks = whole;
-        text_printf(&remedy->fix,
-                    "Launch %" PRIu64 " blocks, a multiple of %" PRIu64 ". The loop at line %u strides by "
-                    "the grid, so it needs no change.",
-                    whole, at_once, shared.run.end->place.line);
+    const Sharing sharing = sharing_of(subject);
+    remedy->after.shape.blocks = whole;
+    if (sharing.spans_grid) {
+        text_printf(&remedy->fix, "Launch %" PRIu64 " blocks, a multiple of %" PRIu64 ". The loop at line %u strides by "
+                    "the grid, so it needs no change.", whole, at_once, sharing.longest.end->place.line);
         return;
     }
-    const uint32_t threads =
-        subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
-    if (threads) {
-        remedy_set_work(remedy, work_regrouped(subject, threads));
+    const double now_ns = remedy->before_ns, even_ns = subject_time_ns(subject, &remedy->after);
+    const uint32_t threads = subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
+    Work finer = work_regrouped(subject, threads ? threads : subject->shape.threads);
+    if (threads && subject_time_ns(subject, &finer) < (now_ns + even_ns) / 2) {
+        remedy_set_work(remedy, finer);
         text_add(&remedy->fix, "Launch blocks of ");
         add_block(&remedy->fix, block_like(subject, threads));
-        text_printf(&remedy->fix,
-                    " threads: %" PRIu64 " small blocks spread more evenly. Or size the work for %" PRIu64 " blocks.",
-                    remedy->after.shape.blocks, whole);
+        text_printf(&remedy->fix, " threads: %" PRIu64 " small blocks spread more evenly. Or size the work for %" PRIu64
+                    " blocks.", finer.shape.blocks, whole);
         return;
     }
-    remedy->after.shape.blocks = whole;
+    work_free(&finer);
     remedy->rough = true;
-    text_printf(&remedy->fix,
-                "Divide the work evenly among %" PRIu64 " blocks, a multiple of %" PRIu64 ", or into "
-                "tiles so small that the last round hardly counts.",
-                whole, at_once);
+    text_printf(&remedy->fix, "Divide the work evenly among %" PRIu64 " blocks, a multiple of %" PRIu64 ", or into "
+                "tiles so small that the last round hardly counts.", whole, at_once);
 }
 
 void find_tail(const Subject *subject, Remedies *remedies)
@@ -54,10 +51,11 @@ void find_tail(const Subject *subject, Remedies *remedies)
     const uint64_t blocks = subject->shape.blocks, multiprocessors = subject->device->multiprocessors;
     const uint64_t wave = multiprocessors * MAX_OF(estimate->occupancy.blocks_per_sm, 1);
     const uint64_t at_once = blocks > wave ? wave : multiprocessors;
-    if (stretch_of(blocks, at_once) < LEAST_STRETCH || estimate->body_ns < LEAST_BODY * estimate->launch_ns ||
-        has_fixed_tiles(subject))
+    if (stretch_of(blocks, at_once) < LEAST_STRETCH ||
+        has_fixed_shape(subject))
         return;
     Remedy *remedy = remedy_start(remedies, subject);
+    remedy->least_speedup = LEAST_SPEEDUP;
     advise(subject, at_once, remedy);
     Text *evidence = &remedy_blame_line(remedy, subject->heading)->evidence;
     if (blocks > wave)

@@ -1,5 +1,5 @@
-// Kernels for the rules. A line that must raise a finding ends with `//! rule: words of its evidence or fix`.
-// No other line may raise one.
+// Kernels for the rules on accesses and branches. A line that must raise a finding ends with a comment of two slashes,
+// an exclamation mark, the rule and words of its evidence or fix. No other line may raise one of those rules.
 #include <initializer_list>
 #include <stdio.h>
 
