@@ -156,7 +156,7 @@ static void examine_shapes(Adviser *self, const EntryList *entries)
         pending_ns += expected_time_ns(self, *entry);
         if (!--counted || pending_ns >= slice_ns) {
             if (pending_ns >= LEAST_SHAPE_SHARE * counted_ns)
- examine(self, *entry, pending_ns);
+                examine(self, *entry, pending_ns);
             pending_ns = 0;
         }
     }

@@ -90,14 +90,15 @@ char *parameter_name(Place heading, const char *kernel_name, uint32_t position, 
         } else if (strchr("(<[", *at) || strchr(")>]", *at)) {
             depth += strchr("(<[", *at) ? 1 : -1;
         } else if (depth == 1 && *at == ',') {
- commas++;
- } else if (depth == 1 && commas == position && is_word_character(*at)) {
+            commas++;
+        } else if (depth == 1 && commas == position && is_word_character(*at)) {
             name = at;
             for (length = 1; is_word_character(at[1]); length++)
                 at++;
         }
     }
-    char *copy = name && commas + 1 == count && !isdigit((unsigned char)*name) ? string_printf("%.*s", length, name) : NULL;
+    char *copy =
+        name && commas + 1 == count && !isdigit((unsigned char)*name) ? string_printf("%.*s", length, name) : NULL;
     free(text);
     return copy;
 }

@@ -164,7 +164,8 @@ static Dependence carried_by(const Body *body, uint32_t reg, uint8_t *known)
         Dependence result = INDEPENDENT;
         for (uint32_t i = 1; i < insn->operand_count; i++) {
             const Dependence source = dependence_in(known, &insn->operands[i]);
-            is_stored |= source != INDEPENDENT && insn->op == PTX_OP_ST && stride_in(body->strides, &insn->operands[0]) != 0;
+            is_stored |=
+                source != INDEPENDENT && insn->op == PTX_OP_ST && stride_in(body->strides, &insn->operands[0]) != 0;
             const Dependence passed = source == INDEPENDENT ? source : passed_on(body, insn, i, source);
             result = MAX_OF(result, passed);
         }

@@ -23,7 +23,8 @@ static bool reads_own_results(const Subject *subject, const Loop *loop, const St
     const Step *end = subject->steps.items + subject->steps.count;
     VEC_EACH (load, subject->steps) {
         if (!address.origin.variable || load->place.line != store->place.line || !loop_is_within(load->loop, loop) ||
-            !step_is_plain_global(load, PTX_OP_LD) || !origin_equals(step_address(load, PTX_GLOBAL).origin, address.origin))
+            !step_is_plain_global(load, PTX_OP_LD) ||
+            !origin_equals(step_address(load, PTX_GLOBAL).origin, address.origin))
             continue;
         const Step *next = load + 1;
         while (next < end && !(step_is_plain_global(next, PTX_OP_ST) && same_address(load, next)))
@@ -38,7 +39,8 @@ static bool adds_grid_size(const Step *step, const Loop *loop)
 {
     for (uint32_t i = 1; step->insn->op == PTX_OP_ADD && i < step->insn->operand_count; i++) {
         const unsigned inputs = value_of(&step->code->values, &step->insn->operands[i]).inputs;
-        if (inputs & INPUT_GRID_DIM && !(inputs & (INPUT_THREAD | INPUT_BLOCK)) && loop_stride(loop, &step->insn->operands[i]) == 0)
+        if (inputs & INPUT_GRID_DIM && !(inputs & (INPUT_THREAD | INPUT_BLOCK)) &&
+            loop_stride(loop, &step->insn->operands[i]) == 0)
             return true;
     }
     return false;

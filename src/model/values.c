@@ -18,7 +18,8 @@ static Value derived(Spread spread, Value source)
     return (Value){.defined = true, .spread = spread, .inputs = source.inputs};
 }
 
-static const Value anything = {.defined = true, .spread = SPREAD_DATA, .inputs = INPUT_THREAD | INPUT_BLOCK | INPUT_MEMORY};
+static const Value anything = {
+    .defined = true, .spread = SPREAD_DATA, .inputs = INPUT_THREAD | INPUT_BLOCK | INPUT_MEMORY};
 
 static Value with_low_bits(Value value, unsigned known_bits, uint64_t low)
 {

@@ -80,7 +80,8 @@ static void kernels_raise_what_their_comments_say_and_no_more(void **state)
 
     for (size_t i = 1; i < json_array_size(findings); i++) {
         json_t *earlier = json_array_get(findings, i - 1), *later = json_array_get(findings, i);
-        const bool was_minor = json_is_true(json_at(earlier, "minor")), is_minor = json_is_true(json_at(later, "minor"));
+        const bool was_minor = json_is_true(json_at(earlier, "minor")),
+                   is_minor = json_is_true(json_at(later, "minor"));
         assert_true(is_minor || !was_minor);
         assert_true(is_minor != was_minor || json_number_at(earlier, "saved_ns") >= json_number_at(later, "saved_ns"));
     }
@@ -119,14 +120,18 @@ static void the_recorded_patterns_raise_these_and_no_more(void **state)
     json_t *report = profile_of("patterns"), *findings = json_at(report, "findings");
     size_t about_accesses = 0;
     for (size_t i = 0; i < json_array_size(findings); i++)
-        about_accesses += strstr("uncoalesced-global bank-conflict divergence", json_text_at(json_array_get(findings, i), "rule")) != NULL;
+        about_accesses += strstr("uncoalesced-global bank-conflict divergence",
+                                 json_text_at(json_array_get(findings, i), "rule")) != NULL;
     assert_int_equal(about_accesses, sizeof expected / sizeof *expected);
     assert_non_null(json_finding(report, "local-memory", "local_array"));
     assert_non_null(json_finding(report, "narrow-access", "global_bytes"));
     assert_non_null(json_finding(report, "missed-reuse", "matmul_columns"));
-    for (const char *const *clean = (const char *const[]){"global_unit", "global_float4", "global_odd_lanes", "branch_by_warp", "shared_unit", NULL}; *clean; clean++)
+    for (const char *const *clean = (const char *const[]){"global_unit", "global_float4", "global_odd_lanes",
+                                                          "branch_by_warp", "shared_unit", NULL};
+         *clean; clean++)
         for (size_t i = 0; i < json_array_size(findings); i++)
-            assert_false(json_equal(json_at(json_array_get(findings, i), "kernel"), json_at(json_kernel(report, *clean), "name")));
+            assert_false(json_equal(json_at(json_array_get(findings, i), "kernel"),
+                                    json_at(json_kernel(report, *clean), "name")));
     assert_string_equal(json_text_at(findings, "0.kernel"), "matmul_rows");
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
         json_t *finding = json_finding(report, expected[i].rule, expected[i].kernel);
@@ -171,7 +176,7 @@ static void every_rule_has_a_lesson(void **state)
             const char *text = run_ok("COLUMNS=80 " LANEWISE " explain %s", lesson->rule).out;
             assert_contains(text, "\nBefore\n");
             assert_contains(text, "\nAfter\n");
-            
+
             assert_string_not_equal(lesson->before, lesson->after);
         }
     }

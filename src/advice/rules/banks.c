@@ -17,7 +17,7 @@ static const double LEAST_SHARE = 0.01; /* of the kernel's passes, that a line m
 /* The fix for one line. Lines that get the same words share a remedy. */
 typedef struct Cure {
     Text fix;
-    uint64_t pitch; /* of the rows that it pads */
+    uint64_t pitch;   /* of the rows that it pads */
     uint32_t padding; /* 0 for any other fix */
     bool rough;
 } Cure;
@@ -230,7 +230,7 @@ static Cure cure_for(const Subject *subject, const Accesses *all, const AccessLi
         text_printf(&cure.fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", block.x);
     } else {
         advise_reindexing(access, &cure.fix);
- cure.rough = layout.kind == LAYOUT_ROWS;
+        cure.rough = layout.kind == LAYOUT_ROWS;
     }
     return cure;
 }
@@ -256,7 +256,9 @@ static void pad(const Subject *subject, const Accesses *all, const Access *worst
     remedy->after.shape.shared_bytes = subject->shape.shared_bytes + (uint32_t)rows * cure->padding;
     VEC_EACH (access, *all)
         if (same_array(worst, access) && access->cost.actual > 0)
-            remedy_row(remedy, access->step)->wavefronts = access->step->work->wavefronts * padded_passes(access, cure->pitch, cure->padding) / access->cost.actual;
+            remedy_row(remedy, access->step)->wavefronts = access->step->work->wavefronts *
+                                                           padded_passes(access, cure->pitch, cure->padding) /
+                                                           access->cost.actual;
 }
 
 static void advise(const Subject *subject, const Accesses *all, const AccessLine *line, Remedies *remedies)

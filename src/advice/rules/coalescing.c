@@ -182,16 +182,18 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
                     "Each thread goes through its own row or chunk of %" PRIu64 " elements. Give each row of %s to "
                     "a warp instead, with 32 times the threads: lane l takes elements l, l + 32 and so on%s.",
                     elements, arrays,
-                    context->sharing.sums
-                        ? ", keeps its sum in a local variable, and __shfl_down_sync combines the 32"
-                        : "");
+                    context->sharing.sums ? ", keeps its sum in a local variable, and __shfl_down_sync combines the 32"
+                                          : "");
         break;
     case CURE_STRIDE:
-        text_printf(fix, "The index grows by %" PRIu64 " from one thread to the next. Make it grow by 1: store %s "
-                    "transposed (or as one array per field), or let threadIdx.x pick its last index.", elements, arrays);
+        text_printf(fix,
+                    "The index grows by %" PRIu64 " from one thread to the next. Make it grow by 1: store %s "
+                    "transposed (or as one array per field), or let threadIdx.x pick its last index.",
+                    elements, arrays);
         break;
     case CURE_WIDER_BLOCK:
-        text_printf(fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", context->subject->entry->block.x);
+        text_printf(fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.",
+                    context->subject->entry->block.x);
         break;
     case CURE_WHOLE_ROWS: text_add(fix, "Give the 32 threads of a warp consecutive elements of one row."); break;
     case CURE_SORT:

@@ -20,7 +20,8 @@ static Occupancy occupancy_for(const Subject *subject, LaunchShape shape)
 
 static bool try_block_size(const Subject *subject, Remedy *remedy)
 {
-    const uint32_t threads = has_fixed_shape(subject) ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
+    const uint32_t threads =
+        has_fixed_shape(subject) ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
     if (!threads || threads == subject->shape.threads)
         return false;
     remedy_set_work(remedy, work_regrouped(subject, threads));

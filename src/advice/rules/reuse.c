@@ -8,10 +8,10 @@
 enum { WIDEST_TILE = 32, WIDEST_LOAD = 16, LEAST_WINDOW = 8 };
 
 static const double LEAST_TRIPS = 4;
-static const double LEAST_SHARERS = 8;      /* threads of a block that load each element */
-static const double LEAST_LOADS = 16;       /* per thread */
-static const double LEAST_SHARE = 0.1;      /* of the kernel's requests, that a line must repeat */
-static const double LEAST_TILE_SHARE = 0.5; /* of the kernel's requests, that tiles must take over */
+static const double LEAST_SHARERS = 8;        /* threads of a block that load each element */
+static const double LEAST_LOADS = 16;         /* per thread */
+static const double LEAST_SHARE = 0.1;        /* of the kernel's requests, that a line must repeat */
+static const double LEAST_TILE_SHARE = 0.5;   /* of the kernel's requests, that tiles must take over */
 static const double LEAST_STEP_SHARE = 0.002; /* likewise, for one load */
 static const double LEAST_SPEEDUP = 1.05;
 
@@ -196,7 +196,8 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
     VEC_EACH (step, subject->steps) {
         Access access;
         if (!step_is_plain_global(step, PTX_OP_LD) || !access_of(subject, step, PTX_GLOBAL, &access) ||
-            step->work->requests < subject->warps / 2 || step->work->requests < LEAST_STEP_SHARE * requests || (step->loop && step_stride(step, step->loop, PTX_GLOBAL) == 0))
+            step->work->requests < subject->warps / 2 || step->work->requests < LEAST_STEP_SHARE * requests ||
+            (step->loop && step_stride(step, step->loop, PTX_GLOBAL) == 0))
             continue;
         const double sharers = sharers_of(subject, &access) * share_of_threads(subject, step);
         if (sharers < LEAST_SHARERS || fills_a_tile(subject, step))

@@ -24,25 +24,31 @@ static void advise(const Subject *subject, uint64_t at_once, Remedy *remedy)
     const Sharing sharing = sharing_of(subject);
     remedy->after.shape.blocks = whole;
     if (sharing.spans_grid) {
-        text_printf(&remedy->fix, "Launch %" PRIu64 " blocks, a multiple of %" PRIu64 ". The loop at line %u strides by "
-                    "the grid, so it needs no change.", whole, at_once, sharing.longest.end->place.line);
+        text_printf(&remedy->fix,
+                    "Launch %" PRIu64 " blocks, a multiple of %" PRIu64 ". The loop at line %u strides by "
+                    "the grid, so it needs no change.",
+                    whole, at_once, sharing.longest.end->place.line);
         return;
     }
     const double now_ns = remedy->before_ns, even_ns = subject_time_ns(subject, &remedy->after);
-    const uint32_t threads = subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
+    const uint32_t threads =
+        subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
     Work finer = work_regrouped(subject, threads ? threads : subject->shape.threads);
     if (threads && subject_time_ns(subject, &finer) < (now_ns + even_ns) / 2) {
         remedy_set_work(remedy, finer);
         text_add(&remedy->fix, "Launch blocks of ");
         add_block(&remedy->fix, block_like(subject, threads));
-        text_printf(&remedy->fix, " threads: %" PRIu64 " small blocks spread more evenly. Or size the work for %" PRIu64
-                    " blocks.", finer.shape.blocks, whole);
+        text_printf(&remedy->fix,
+                    " threads: %" PRIu64 " small blocks spread more evenly. Or size the work for %" PRIu64 " blocks.",
+                    finer.shape.blocks, whole);
         return;
     }
     work_free(&finer);
     remedy->rough = true;
-    text_printf(&remedy->fix, "Divide the work evenly among %" PRIu64 " blocks, a multiple of %" PRIu64 ", or into "
-                "tiles so small that the last round hardly counts.", whole, at_once);
+    text_printf(&remedy->fix,
+                "Divide the work evenly among %" PRIu64 " blocks, a multiple of %" PRIu64 ", or into "
+                "tiles so small that the last round hardly counts.",
+                whole, at_once);
 }
 
 void find_tail(const Subject *subject, Remedies *remedies)
@@ -51,8 +57,7 @@ void find_tail(const Subject *subject, Remedies *remedies)
     const uint64_t blocks = subject->shape.blocks, multiprocessors = subject->device->multiprocessors;
     const uint64_t wave = multiprocessors * MAX_OF(estimate->occupancy.blocks_per_sm, 1);
     const uint64_t at_once = blocks > wave ? wave : multiprocessors;
-    if (stretch_of(blocks, at_once) < LEAST_STRETCH ||
-        has_fixed_shape(subject))
+    if (stretch_of(blocks, at_once) < LEAST_STRETCH || has_fixed_shape(subject))
         return;
     Remedy *remedy = remedy_start(remedies, subject);
     remedy->least_speedup = LEAST_SPEEDUP;
