@@ -20,7 +20,8 @@ static const Lesson lessons[] = {
                  "    cudaMemcpy(device, next(host), bytes, cudaMemcpyHostToDevice);\n",
         .fix =
             "Allocate the buffer with cudaMallocHost, or pin one that exists with cudaHostRegister. In PyTorch, give "
-            "the DataLoader pin_memory=True. Pinning takes longer than one copy, so it pays for a buffer that is "
+            "the DataLoader pin_memory=True. cudaMallocHost takes longer than one copy, so it pays for a buffer that "
+            "is "
             "used again, and pinned memory is lost to the rest of the system.",
     },
     {

@@ -126,7 +126,8 @@ static void print_span(Trace *trace, const Span *span)
     const EventKind kind = span->what->kind;
     const TracePlace place = trace_place(&trace->tracks, span);
     FILE *out = trace->out;
-    fprintf(out, ",\n{\"ph\":%s,\"pid\":%u,\"tid\":%u", kind == EVENT_MARK ? "\"i\",\"s\":\"t\"" : "\"X\"", place.pid,
+    trace_next_event(&trace->tracks);
+    fprintf(out, "{\"ph\":%s,\"pid\":%u,\"tid\":%u", kind == EVENT_MARK ? "\"i\",\"s\":\"t\"" : "\"X\"", place.pid,
             place.tid);
     print_microseconds(out, "ts", span->start_ns);
     if (kind != EVENT_MARK)
@@ -158,7 +159,8 @@ static void print_memory(Trace *trace, const Span *span)
     const uint32_t pid = trace_group(&trace->tracks, span->what->process, allocation->what->device);
     uint64_t *bytes = map_entry(&trace->device_bytes, &pid, sizeof pid);
     *bytes += frees ? -allocation->bytes : allocation->bytes;
-    fprintf(trace->out, ",\n{\"ph\":\"C\",\"name\":\"allocated\",\"pid\":%u,\"tid\":0", pid);
+    trace_next_event(&trace->tracks);
+    fprintf(trace->out, "{\"ph\":\"C\",\"name\":\"allocated\",\"pid\":%u,\"tid\":%u", pid, pid);
     print_microseconds(trace->out, "ts", span_end_ns(span));
     fprintf(trace->out, ",\"args\":{\"bytes\":%" PRIu64 "}}", *bytes);
 }
@@ -213,9 +215,7 @@ void print_trace(const Digest *digest, FILE *out)
         if (kind_is_on_device(span->what->kind) && span->correlation && is_shown(&trace, span->what))
             *map_entry(&trace.flows, &(uint64_t){flow_of(span)}, sizeof(uint64_t)) = FLOW_WANTED;
 
-    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"version\",\"pid\":0,\"tid\":0,"
-          "\"args\":{\"name\":\"lanewise " LW_VERSION "\"}}",
-          out);
+    fputs("{\"displayTimeUnit\":\"ns\",\"otherData\":{\"version\":\"lanewise " LW_VERSION "\"},\"traceEvents\":[", out);
     if (history->spans.count)
         print_spans(&trace, history);
     fputs("\n]}\n", out);

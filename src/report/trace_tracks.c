@@ -16,10 +16,18 @@ typedef struct Row {
     VEC(uint32_t) tids;      /* by track; 0 for one that is not yet named */
 } Row;
 
-static void print_name(FILE *out, const char *what, TracePlace place, const char *name, uint64_t order)
+void trace_next_event(TraceTracks *tracks)
 {
+    fputs(tracks->has_events ? ",\n" : "\n", tracks->out);
+    tracks->has_events = true;
+}
+
+static void print_name(TraceTracks *tracks, const char *what, TracePlace place, const char *name, uint64_t order)
+{
+    FILE *out = tracks->out;
+    trace_next_event(tracks);
     json_t *string = json_out_string(name);
-    fprintf(out, ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":", what, place.pid,
+    fprintf(out, "{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%u,\"tid\":%u,\"args\":{\"name\":", what, place.pid,
             place.tid);
     json_dumpf(string, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     fprintf(out, "}},\n{\"ph\":\"M\",\"name\":\"%s_sort_index\",\"pid\":%u,\"tid\":%u,\"args\":{\"sort_index\":%u}}",
@@ -27,7 +35,7 @@ static void print_name(FILE *out, const char *what, TracePlace place, const char
     json_decref(string);
 }
 
-static void name_group(const TraceTracks *tracks, const HistoryProcess *process, uint32_t device, uint32_t pid)
+static void name_group(TraceTracks *tracks, const HistoryProcess *process, uint32_t device, uint32_t pid)
 {
     Text name = {0};
     if (process->rank != LOG_UNKNOWN)
@@ -40,7 +48,7 @@ static void name_group(const TraceTracks *tracks, const HistoryProcess *process,
     if (process->host && process->rank != LOG_UNKNOWN)
         text_printf(&name, " on %s", process->host);
     const uint64_t order = process->rank != LOG_UNKNOWN ? process->rank : process->index;
-    print_name(tracks->out, "process", (TracePlace){pid, 0}, name.bytes, order << 8 | ((device + 1) & 0xff));
+    print_name(tracks, "process", (TracePlace){pid, pid}, name.bytes, order << 8 | ((device + 1) & 0xff));
     text_free(&name);
 }
 
@@ -125,7 +133,7 @@ TracePlace trace_place(TraceTracks *tracks, const Span *span)
         *tid = ++tracks->track_count;
         const Label name = track ? label_printf("%s (%zu)", row_name(row).text, track + 1) : row_name(row);
         const uint64_t order = row->kind <= ROW_STREAM ? 2 * (uint64_t)row->id + (row->kind == ROW_CALLS) : INT32_MAX;
-        print_name(tracks->out, "thread", (TracePlace){row->pid, *tid}, name.text, order);
+        print_name(tracks, "thread", (TracePlace){row->pid, *tid}, name.text, order);
     }
     return (TracePlace){row->pid, *tid};
 }

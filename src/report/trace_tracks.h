@@ -14,13 +14,16 @@ typedef struct TracePlace {
 
 /* A zeroed one, with `out` set, is empty. */
 typedef struct TraceTracks {
-    FILE *out; /* gets an event, after a comma, to name each new process and track */
+    FILE *out; /* gets an event to name each new process and track */
+    bool has_events;
     Map groups, row_numbers;
     VEC(struct Row) rows;
     VEC(uint32_t) row_of; /* by activity: a place in `rows`, from 1 */
     uint32_t track_count;
 } TraceTracks;
 
+/* Prints what separates the next event from the one before. */
+void trace_next_event(TraceTracks *tracks);
 /* Spans must come by start, and the longer first where they start together. */
 TracePlace trace_place(TraceTracks *tracks, const Span *span);
 /* The pid of a process's GPU, or of its host for LOG_UNKNOWN. */

@@ -4,9 +4,20 @@
 
 #include "runtime/runtime.h"
 
-/* What a calibration does not hold. */
-static const double FAULT_NS = 25000, FAULT_TO_DEVICE_GBS = 8, FAULT_TO_HOST_GBS = 5;
-static const double MAP_NS = 100000, UNMAP_NS = 100000, PIN_GBS = 4, UNPIN_GBS = 10;
+typedef struct Tariff {
+    double fixed_ns, gbs;
+} Tariff;
+
+/* What a calibration does not hold, as measured on an H100. */
+static const Tariff FAULTS_TO_DEVICE = {25000, 7.8}, FAULTS_TO_HOST = {20000, 4.4};
+static const struct {
+    Tariff map, unmap;
+} PAGES[] = {
+    [PAGES_DEVICE] = {{57000, 850}, {39000, 1500}},
+    [PAGES_MANAGED] = {{28000, 1500}, {18000, 4500}},
+    [PAGES_PINNED] = {{57000, 2.8}, {39000, 10}},
+    [PAGES_REGISTERED] = {{65000, 19}, {37000, 55}},
+};
 
 static const Ceilings *const ceilings = &runtime.target.ceilings;
 
@@ -50,18 +61,24 @@ uint64_t cost_of_fill(uint64_t bytes)
     return whole(ceilings->kernel_ns + (double)bytes / ceilings->dram_write_gbs);
 }
 
+static uint64_t cost_by(Tariff tariff, uint64_t bytes)
+{
+    return whole(tariff.fixed_ns + (double)bytes / tariff.gbs);
+}
+
 uint64_t cost_of_faults(Direction direction, uint64_t bytes)
 {
-    const double gbs = direction == DIRECTION_TO_HOST ? FAULT_TO_HOST_GBS : FAULT_TO_DEVICE_GBS;
-    return whole(FAULT_NS + (double)bytes / fmin(gbs, link_gbs(direction, MEMORY_PINNED)));
+    Tariff tariff = direction == DIRECTION_TO_HOST ? FAULTS_TO_HOST : FAULTS_TO_DEVICE;
+    tariff.gbs = fmin(tariff.gbs, link_gbs(direction, MEMORY_PINNED));
+    return cost_by(tariff, bytes);
 }
 
-uint64_t cost_of_mapping(MemoryKind memory, uint64_t bytes)
+uint64_t cost_of_mapping(PageKind kind, uint64_t bytes)
 {
-    return whole(MAP_NS + (memory == MEMORY_PINNED ? (double)bytes / PIN_GBS : 0));
+    return cost_by(PAGES[kind].map, bytes);
 }
 
-uint64_t cost_of_unmapping(MemoryKind memory, uint64_t bytes)
+uint64_t cost_of_unmapping(PageKind kind, uint64_t bytes)
 {
-    return whole(UNMAP_NS + (memory == MEMORY_PINNED ? (double)bytes / UNPIN_GBS : 0));
+    return cost_by(PAGES[kind].unmap, bytes);
 }

@@ -37,6 +37,7 @@ typedef struct Move {
     bool prefetch;
     const Job *job; /* NULL for the caller's own */
     Moment end;
+    bool begun;
     int from;
     const char *base;
     size_t bytes;
@@ -51,8 +52,9 @@ static void book_run(Move *move)
     const Direction direction = to_host                 ? DIRECTION_TO_HOST
                                 : move->from == ON_HOST ? DIRECTION_TO_DEVICE
                                                         : DIRECTION_PEER;
-    const uint64_t ns =
-        move->prefetch ? cost_of_copy(direction, MEMORY_MANAGED, move->bytes) : cost_of_faults(direction, move->bytes);
+    const uint64_t ns = move->prefetch
+                            ? cost_of_copy(direction, MEMORY_MANAGED, move->bytes)
+                            : cost_of_faults(direction, move->bytes) + (to_host || move->begun ? 0 : FIRST_FAULT_NS);
     const Moment start = engine_book(to_host ? &gpu->download : &gpu->upload, move->end, ns, WHOLE_ENGINE);
     if (move->job ? move->job->origin.recorded : recording_is_on())
         log_event(runtime.log, &(LogEvent){.kind = EVENT_MIGRATION,
@@ -70,6 +72,7 @@ static void book_run(Move *move)
                                            .address = (uintptr_t)move->base});
     move->end = moment_after(start, ns);
     move->bytes = 0;
+    move->begun = true;
 }
 
 static void move_block(Move *move, const Pages *pages, size_t index)
@@ -195,7 +198,8 @@ static Pages *locate(const char *base, size_t size, size_t *first, size_t *last)
 
 Moment managed_prefetch(const Prefetch *prefetch, const Job *job, Moment earliest)
 {
-    Move move = {prefetch->gpu ? prefetch->gpu->ordinal : ON_HOST, true, job, .end = move_what_host_touched(job, earliest)};
+    Move move = {prefetch->gpu ? prefetch->gpu->ordinal : ON_HOST, true, job,
+                 .end = move_what_host_touched(job, earliest)};
     size_t first, last;
     const Pages *pages = locate(prefetch->base, prefetch->size, &first, &last);
     for (size_t i = first; i < last && i < pages->blocks.count; i++)

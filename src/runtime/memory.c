@@ -281,6 +281,16 @@ static MemoryKind memory_kind_of(const Allocation *allocation)
                                                     : MEMORY_DEVICE;
 }
 
+static PageKind page_kind_of(const Allocation *allocation)
+{
+    switch (allocation->kind) {
+    case ALLOCATION_MANAGED: return PAGES_MANAGED;
+    case ALLOCATION_PINNED: return PAGES_PINNED;
+    case ALLOCATION_REGISTERED: return PAGES_REGISTERED;
+    default: return PAGES_DEVICE;
+    }
+}
+
 /* The pages that CUDA gets from the system for it: none if it shares them with another allocation. */
 static size_t own_page_bytes(const Allocation *allocation)
 {
@@ -292,12 +302,12 @@ static size_t own_page_bytes(const Allocation *allocation)
 
 void allocation_charge_call(const Allocation *allocation)
 {
-    const MemoryKind memory = memory_kind_of(allocation);
+    const PageKind pages = page_kind_of(allocation);
     const size_t bytes = allocation->pool ? 0 : own_page_bytes(allocation);
-    call_concerns_memory(memory, allocation->base, allocation->size);
+    call_concerns_memory(memory_kind_of(allocation), allocation->base, allocation->size);
     if (bytes)
-        call_spend(caller.call.event.kind == EVENT_FREE ? cost_of_unmapping(memory, bytes)
-                                                        : cost_of_mapping(memory, bytes));
+        call_spend(caller.call.event.kind == EVENT_FREE ? cost_of_unmapping(pages, bytes)
+                                                        : cost_of_mapping(pages, bytes));
 }
 
 /* The seals mark a file as one of ours, and keep its size fixed. */

@@ -128,11 +128,19 @@ uint64_t lanewise_modelled_now_ns(void)
     return caller.clock.now.ns;
 }
 
+/* Each call takes a moment, which keeps a thread's ranges and marks in order. */
+static uint64_t nvtx_now_ns(void)
+{
+    enum { NVTX_CALL_NS = 20 };
+    lanewise_modelled_now_ns();
+    return caller.clock.now.ns += NVTX_CALL_NS;
+}
+
 /* NVTX calls it in the library that NVTX_INJECTION64_PATH names. */
 EXPORTED int InitializeInjectionNvtx2(const void *get_export_table);
 
 int InitializeInjectionNvtx2(const void *get_export_table)
 {
-    static const NvtxHost host = {log_if_recording, lanewise_modelled_now_ns};
+    static const NvtxHost host = {log_if_recording, nvtx_now_ns};
     return nvtx_attach(get_export_table, &host);
 }

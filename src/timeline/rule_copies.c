@@ -56,7 +56,7 @@ static void describe_pageable(const Case *found, const Timeline *timeline, Text 
                 (double)total->bytes / found->figures[PINNED_NS]);
     text_add(fix,
              "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister (pin_memory in PyTorch). "
-             "Pinning takes longer than one copy, so do it once and reuse the buffer.");
+             "Pinning takes time too, so do it once and reuse the buffer.");
 }
 
 const TimelineRule pageable_copy_rule = {"pageable-copy", 1, 0.05, false, examine_pageable, describe_pageable};
