@@ -29,8 +29,8 @@ static void print_use(Page *page, const Timeline *timeline)
     if (!isnan(timeline->concurrency))
         page_words(page, STYLE_PLAIN, ", kernel concurrency %.1f", timeline->concurrency);
     if (ns > 0)
-        page_words(page, STYLE_PLAIN, ", copy overlap %s, copies at %s", label_percent(timeline->overlap).text,
-                   rate(bytes, ns).text);
+        page_words(page, STYLE_PLAIN, ", copy overlap %s, %s copied at %s", label_percent(timeline->overlap).text,
+                   label_bytes(bytes).text, rate(bytes, ns).text);
     page_end_line(page);
 }
 

@@ -82,6 +82,7 @@ json_t *timeline_json(const Digest *digest)
                         json_out_string(digest->engine ? time_source_of((Engine)__builtin_ctz(engines)) : NULL));
     json_object_set_new(object, "span_ns", time_json(timeline->span_ns));
     json_object_set_new(object, "bound_ns", bounds);
+    json_object_set_new(object, "judged_by_name_ns", time_json(timeline->by_name_ns));
     json_object_set_new(object, "host_code_ns", time_json(timeline->host_code_ns));
     json_object_set_new(object, "set_up_ns", time_json(timeline->outside_ns));
     json_object_set_new(object, "removed_ns", time_json(timeline->removed_ns));

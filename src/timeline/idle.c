@@ -27,6 +27,12 @@ static void find_gaps(Track *track)
         VEC_PUSH(track->gaps, (Gap){busy_until, end_ns, .before = before});
 }
 
+/* However long it takes to compile and load a kernel, it happens once. */
+static bool could_be_set_up(const Gap *gap)
+{
+    return gap->loads_code || gap->end_ns - gap->start_ns - gap->ns[CAUSE_CALLS] < SET_UP_NS;
+}
+
 /* The host prepares a run, and each of its kernels, and then uses its results. No GPU could help with that. */
 static void mark_set_up(Track *track)
 {
@@ -39,7 +45,7 @@ static void mark_set_up(Track *track)
         else if (next == end)
             gap->is_set_up = first; /* unless the run has no kernel at all */
         else
-            gap->is_set_up = !first || (next->is_first && gap->end_ns - gap->start_ns < SET_UP_NS);
+            gap->is_set_up = !first || (next->is_first && could_be_set_up(gap));
     }
 }
 
@@ -50,18 +56,12 @@ static Cause cause_of(const Call *call)
     return call->churns ? CAUSE_CHURN : call->stages ? CAUSE_STAGING : call->op_count ? CAUSE_STARTING : CAUSE_CALLS;
 }
 
-static bool counts_in_set_up(Cause cause)
-{
-    return cause <= CAUSE_CHURN;
-}
-
 static void charge(Gap *gap, Call *call, uint64_t ns)
 {
     Cause cause = cause_of(call);
     if (cause == CAUSE_STARTING && ns > LONG_GAP_NS * (uint64_t)call->op_count)
         cause = CAUSE_CALLS;
-    if (gap->is_set_up && !counts_in_set_up(cause))
-        return;
+    gap->loads_code |= cause == CAUSE_CALLS && strstr(call->span->what->name, "Load");
     gap->ns[cause] += ns;
     call->idle_ns += ns;
 }
@@ -92,6 +92,7 @@ static void charge_rest(Gap *gap)
         const bool is_short = gap->before && gap->after && rest_ns < LONG_GAP_NS;
         const bool is_first = !gap->before || (gap->after && gap->after->is_first);
         ns[CAUSE_STARTING] = MIN_OF(is_short ? rest_ns : ns[CAUSE_STARTING], is_first ? FIRST_START_NS : UINT64_MAX);
+        ns[CAUSE_CALLS] = ns[CAUSE_MPI] = 0;
     } else if (rest_ns < LONG_GAP_NS) {
         ns[CAUSE_STARTING] = rest_ns;
         ns[CAUSE_CALLS] = 0;
@@ -103,9 +104,9 @@ static void charge_rest(Gap *gap)
 void track_explain_idle_time(Track *track)
 {
     find_gaps(track);
-    mark_set_up(track);
     if (track->gaps.count)
         charge_calls(track);
+    mark_set_up(track);
     track->span_ns = track->busy_ns;
     VEC_EACH (gap, track->gaps) {
         charge_rest(gap);

@@ -6,8 +6,14 @@
 #include "timeline/track.h"
 
 /* verdict.c */
-void verdict_add(Timeline *timeline, const Track *track, Analysis *analysis);
-void verdict_finish(Timeline *timeline);
+typedef struct Verdict {
+    Analysis *analysis;
+    struct KernelBound *entries; /* NULL at first */
+} Verdict;
+
+void verdict_add(Timeline *timeline, Verdict *verdict, const Track *track);
+/* Frees `verdict`. */
+void verdict_finish(Timeline *timeline, Verdict *verdict);
 
 /* usage.c: GPUs, copies and calls. A zeroed one is empty. */
 typedef struct Usage {

@@ -3,16 +3,34 @@
 
 #include "timeline/rule.h"
 
-enum { LEAST_IDLE_NS = 1000000 };
+enum { LEAST_RECURRING_NS = 1000000, LEAST_ONE_OFF_NS = 20000000 };
 
 enum { CODE_NS, MPI_NS, LONGEST_NS };
 
+static uint64_t waiting_ns(const Gap *gap)
+{
+    return gap->ns[CAUSE_CODE] + gap->ns[CAUSE_MPI] + gap->ns[CAUSE_CALLS];
+}
+
+/* One or two short waits may be the system's doing, and no pattern of the program's. */
+static bool waits_matter(const Track *track)
+{
+    uint64_t total_ns = 0, longest_ns = 0, second_ns = 0;
+    VEC_EACH (gap, track->gaps) {
+        const uint64_t ns = waiting_ns(gap);
+        total_ns += ns;
+        second_ns = MAX_OF(second_ns, MIN_OF(longest_ns, ns));
+        longest_ns = MAX_OF(longest_ns, ns);
+    }
+    return total_ns >= LEAST_ONE_OFF_NS || total_ns - longest_ns - second_ns >= LEAST_RECURRING_NS;
+}
+
 static void examine_idle(const Track *track, Case *found)
 {
-    if (track->idle_ns[CAUSE_CODE] + track->idle_ns[CAUSE_MPI] + track->idle_ns[CAUSE_CALLS] < LEAST_IDLE_NS)
+    if (!waits_matter(track))
         return;
     VEC_EACH (gap, track->gaps) {
-        const double ns = (double)(gap->ns[CAUSE_CODE] + gap->ns[CAUSE_MPI] + gap->ns[CAUSE_CALLS]);
+        const double ns = (double)waiting_ns(gap);
         if (ns <= 0)
             continue;
         case_add(found, gap->after->call, (Tally){1, 0, ns, ns});

@@ -41,7 +41,7 @@ static void examine(const Track *track, Case *found)
         if (turns < 2 || !op->is_fault) /* to the GPU and back once is what any program does */
             continue;
         case_add(found, call_behind(track, op, &kernel),
-                 (Tally){1, op->span->bytes, (double)op_ns(op), (double)op_ns(op)});
+                 (Tally){1, op->span->bytes, (double)op->stall_ns, (double)op->stall_ns});
         found->figures[TO_HOST_BYTES] += op->kind == OP_DOWNLOAD ? (double)op->span->bytes : 0;
         found->figures[MOST_TURNS] = MAX_OF(found->figures[MOST_TURNS], (double)turns);
     }

@@ -58,6 +58,7 @@ Timeline timeline_of(const Profile *profile, Analysis *analysis)
     timeline.modelled_ns = 0;
     size_t *ends = alloc_zeroed(history->processes.count + 1, sizeof *ends);
     const Span **spans = spans_by_process(history, ends);
+    Verdict verdict = {.analysis = analysis};
     Usage usage = {0};
     Map range_rows = {0};
     Case cases[RULE_COUNT] = {0};
@@ -66,7 +67,7 @@ Timeline timeline_of(const Profile *profile, Analysis *analysis)
             continue;
         Track track = track_of(profile, analysis, spans + first, ends[i] - first);
         ranks_add(&timeline, &track);
-        verdict_add(&timeline, &track, analysis);
+        verdict_add(&timeline, &verdict, &track);
         usage_add(&timeline, &usage, &track);
         ranges_add(&timeline, &range_rows, &track);
         rules_examine(cases, &track);
@@ -76,11 +77,7 @@ Timeline timeline_of(const Profile *profile, Analysis *analysis)
     usage_finish(&timeline, &usage);
     ranges_finish(&timeline, &range_rows);
     rules_finish(cases, &timeline, history);
-    timeline.known = timeline.span_ns > 0;
-    if (timeline.known)
-        verdict_finish(&timeline);
-    else
-        timeline.modelled_ns = NAN;
+    verdict_finish(&timeline, &verdict);
     free((void *)spans);
     free(ends);
     return timeline;

@@ -7,7 +7,7 @@
 typedef enum RunBound {
     RUN_COMPUTE,   /* kernels that their instructions hold back */
     RUN_MEMORY,    /* kernels that memory holds back, and copies and memsets within a GPU */
-    RUN_KERNELS,   /* kernels that have no counts to tell which */
+    RUN_KERNELS,   /* kernels that have neither counts nor a known name to tell which */
     RUN_TRANSFERS, /* copies and migrations that no kernel hides */
     RUN_LAUNCHES,  /* what starting work, and waiting for it, costs whatever its size */
     RUN_HOST,      /* the GPU waits for host code, MPI, allocation or other calls */
@@ -91,6 +91,7 @@ typedef struct Timeline {
     double span_ns, bound_ns[RUN_BOUND_COUNT]; /* the parts add up to the span */
     double host_code_ns;                       /* of RUN_HOST: the one part that the cpu engine measures */
     double host_mpi_ns;                        /* of RUN_HOST too */
+    double by_name_ns;  /* of the parts: uncounted library kernels that were placed by their names */
     double modelled_ns; /* first work to last if host code took no time: the same in every run. NaN on a GPU */
     double outside_ns;  /* the host's set-up */
     double removed_ns;  /* lanewise's own work and CUDA's start-up, which are in no other figure */

@@ -4,7 +4,8 @@
 #include "base/text.h"
 
 enum {
-    FAULT_BURST_NS = 200000, /* faults that follow one another this closely stall their cause throughout */
+    FAULT_BURST_NS = 250000, /* faults that follow one another this closely stall their cause throughout */
+    FIRST_FAULT_NS = 500000, /* the most that a kernel is taken to have waited for the first of them */
     STAGED_BYTES = 64 << 10, /* a smaller pageable copy travels with its command */
     LOOP_LAUNCHES = 100,     /* with as many, a run has a loop */
 };
@@ -36,7 +37,8 @@ static void find_cuts(Track *track)
 static void add_call(Track *track, const Span *span)
 {
     Call call = {span, track_time_ns(track, span->start_ns), .end_ns = track_time_ns(track, span_end_ns(span))};
-    call.disturbed = call.end_ns - call.start_ns < span->duration_ns;
+    const uint64_t since_ns = track->calls.count ? track->calls.items[track->calls.count - 1].span->start_ns : 0;
+    call.disturbed = intervals_within(&track->cuts, since_ns, span_end_ns(span)) > 0;
     VEC_PUSH(track->calls, call);
 }
 
@@ -147,15 +149,24 @@ static void join_fault_bursts(Track *track)
     }
 }
 
+static uint64_t stall_start_ns(const Op *fault, const Op *kernel)
+{
+    if (!kernel || kernel->gpu != fault->gpu || kernel->end_ns < fault->end_ns || fault->kind != OP_UPLOAD)
+        return fault->start_ns;
+    return fault->start_ns - MIN_OF(fault->start_ns - kernel->start_ns, FIRST_FAULT_NS);
+}
+
 static void gather_by_gpu(Track *track)
 {
+    const Op *kernel = NULL;
     VEC_EACH (op, track->ops) {
         TrackGpu *gpu = &track->gpus.items[op->gpu];
         intervals_add(&gpu->busy, op->start_ns, op->end_ns);
         if (op->kind != OP_LOCAL)
             intervals_add(op->kind == OP_KERNEL ? &gpu->kernels : &gpu->transfers, op->start_ns, op->end_ns);
         if (op->is_fault)
-            intervals_add(&gpu->faults, op->start_ns, op->end_ns);
+            op->stall_ns = intervals_add(&gpu->faults, stall_start_ns(op, kernel), op->end_ns);
+        kernel = op->kind == OP_KERNEL ? op : kernel;
     }
 }
 

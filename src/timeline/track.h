@@ -12,11 +12,11 @@ enum { LONG_GAP_NS = 50000 };
 typedef struct Call {
     const Span *span;
     uint64_t start_ns, end_ns;
-    uint64_t idle_ns; /* of the run's span, for which it left the GPUs idle */
+    uint64_t idle_ns; /* for which it left the GPUs idle */
     uint32_t op_count;
     bool stages;    /* it copies through pageable memory, which is the host's work too */
     bool churns;    /* it allocates, or frees, where memory was allocated and freed before */
-    bool disturbed; /* lanewise held it up */
+    bool disturbed; /* lanewise worked in it, or just before */
 } Call;
 
 typedef enum OpKind { OP_KERNEL, OP_LOCAL, OP_UPLOAD, OP_DOWNLOAD, OP_KIND_COUNT } OpKind;
@@ -26,7 +26,8 @@ typedef struct Op {
     const Span *span;
     Call *call; /* that queued it, or NULL */
     uint64_t start_ns, end_ns;
-    uint64_t lead_ns; /* for which the GPUs were idle because it had to be started */
+    uint64_t lead_ns;  /* for which the GPUs were idle because it had to be started */
+    uint64_t stall_ns; /* of a fault: the wait that it added */
     OpKind kind;
     uint32_t gpu;   /* in Track.gpus */
     float share;    /* of the multiprocessors that it can use; 1 where that is unknown */
@@ -50,7 +51,7 @@ typedef struct Gap {
     uint64_t start_ns, end_ns;
     Op *before, *after;       /* NULL at the ends of the run */
     uint64_t ns[CAUSE_COUNT]; /* these leave out what is set-up, and so outside the span */
-    bool is_set_up;
+    bool loads_code, is_set_up;
 } Gap;
 
 typedef struct TrackGpu {

@@ -3,6 +3,7 @@
 
 #include "base/label.h"
 #include "base/text.h"
+#include "timeline/library.h"
 #include "timeline/parts.h"
 
 static RunBound bound_of_latency(const EntryModel *model)
@@ -18,33 +19,41 @@ static RunBound bound_of_latency(const EntryModel *model)
     return memory > arithmetic ? RUN_MEMORY : RUN_COMPUTE;
 }
 
-static RunBound bound_of_entry(Analysis *analysis, const ProfileEntry *entry)
+typedef struct KernelBound {
+    bool known, by_name;
+    RunBound bound;
+} KernelBound;
+
+static KernelBound judge_entry(Analysis *analysis, const ProfileEntry *entry)
 {
     const EntryModel *model = analysis_entry(analysis, entry);
-    if (!model)
-        return RUN_KERNELS;
+    if (!model) {
+        const RunBound bound = library_kernel_bound(entry->kernel->name);
+        return (KernelBound){true, bound != RUN_KERNELS, bound};
+    }
     if (model->estimate.bound == BOUND_LATENCY)
-        return bound_of_latency(model);
-    return model->estimate.bound == BOUND_MEMORY ? RUN_MEMORY : RUN_COMPUTE;
+        return (KernelBound){true, false, bound_of_latency(model)};
+    return (KernelBound){true, false, model->estimate.bound == BOUND_MEMORY ? RUN_MEMORY : RUN_COMPUTE};
 }
 
-/* `known` has the bound of each entry that was asked about, plus 1. */
-static RunBound bound_of_kernel(const Track *track, Analysis *analysis, const Op *op, Map *known)
+static KernelBound bound_of_kernel(const Track *track, Verdict *verdict, const Op *op)
 {
     const Activity *what = op->span->what;
     if (what->kind != EVENT_LAUNCH)
-        return RUN_KERNELS;
-    uint64_t *bound = map_entry(known, &what->entry, sizeof what->entry);
-    if (!*bound)
-        *bound = bound_of_entry(analysis, &track->profile->entries.items[what->entry]) + 1;
-    return (RunBound)(*bound - 1);
+        return (KernelBound){true, false, RUN_KERNELS};
+    if (!verdict->entries)
+        verdict->entries = alloc_zeroed(track->profile->entries.count, sizeof(KernelBound));
+    KernelBound *bound = &verdict->entries[what->entry];
+    if (!bound->known)
+        *bound = judge_entry(verdict->analysis, &track->profile->entries.items[what->entry]);
+    return *bound;
 }
 
 /* Where work overlaps, a kernel comes first, and the earliest of those. */
-static void add_busy_time(double *bound_ns, const Track *track, Analysis *analysis)
+static void add_busy_time(Timeline *timeline, Verdict *verdict, const Track *track)
 {
+    double *bound_ns = timeline->bound_ns;
     Intervals kernels = {0}, local = {0};
-    Map known = {0};
     VEC_EACH (op, track->ops) {
         if (!op_is_transfer(op))
             intervals_add(&local, op->start_ns, op->end_ns);
@@ -57,11 +66,12 @@ static void add_busy_time(double *bound_ns, const Track *track, Analysis *analys
         const double fixed_ns = running_ns * fmin(1, track->ceilings.kernel_ns / fmax(1, (double)op_ns(op)));
         bound_ns[RUN_TRANSFERS] += (double)stalled_ns;
         bound_ns[RUN_LAUNCHES] += fixed_ns;
-        bound_ns[bound_of_kernel(track, analysis, op, &known)] += running_ns - fixed_ns;
+        const KernelBound kernel = bound_of_kernel(track, verdict, op);
+        bound_ns[kernel.bound] += running_ns - fixed_ns;
+        timeline->by_name_ns += kernel.by_name ? running_ns - fixed_ns : 0;
     }
     bound_ns[RUN_MEMORY] += (double)(intervals_length(&local) - intervals_length(&kernels));
     bound_ns[RUN_TRANSFERS] += (double)(track->busy_ns - intervals_length(&local));
-    map_free(&known);
     VEC_FREE(kernels);
     VEC_FREE(local);
 }
@@ -77,10 +87,10 @@ static double modelled_ns_of(const Track *track)
     return (double)(track->span_ns - track->idle_ns[CAUSE_CODE] - track->idle_ns[CAUSE_MPI]);
 }
 
-void verdict_add(Timeline *timeline, const Track *track, Analysis *analysis)
+void verdict_add(Timeline *timeline, Verdict *verdict, const Track *track)
 {
     const uint64_t *idle_ns = track->idle_ns;
-    add_busy_time(timeline->bound_ns, track, analysis);
+    add_busy_time(timeline, verdict, track);
     VEC_EACH (op, track->ops)
         timeline->bound_ns[op_is_transfer(op) ? RUN_TRANSFERS : RUN_LAUNCHES] += (double)op->lead_ns;
     timeline->bound_ns[RUN_TRANSFERS] += (double)idle_ns[CAUSE_STAGING];
@@ -114,12 +124,13 @@ static char *summary_of(const Timeline *timeline, double kernels_ns)
 {
     const Label span = label_time(round(timeline->span_ns));
     const Label share = label_percent(timeline->bound_ns[timeline->verdict] / timeline->span_ns);
+    const char *basis = timeline->by_name_ns > kernels_ns / 2 ? ", to judge by the kernels' names" : "";
     switch (timeline->verdict) {
     case RUN_COMPUTE:
-        return string_printf("Bound by compute: kernels that their arithmetic holds back take %s of %s.", share.text,
+        return string_printf("Bound by compute%s: arithmetic sets the pace for %s of %s.", basis, share.text,
                              span.text);
     case RUN_MEMORY:
-        return string_printf("Bound by memory: work that the GPU's memory holds back takes %s of %s.", share.text,
+        return string_printf("Bound by memory%s: the GPU's memory sets the pace for %s of %s.", basis, share.text,
                              span.text);
     case RUN_KERNELS:
         return string_printf(
@@ -137,8 +148,14 @@ static char *summary_of(const Timeline *timeline, double kernels_ns)
 }
 
 /* Kernels compete with the other causes as one, so that a mix of compute and memory is not taken for something else. */
-void verdict_finish(Timeline *timeline)
+void verdict_finish(Timeline *timeline, Verdict *verdict)
 {
+    free(verdict->entries);
+    timeline->known = timeline->span_ns > 0;
+    if (!timeline->known) {
+        timeline->modelled_ns = NAN;
+        return;
+    }
     const double *ns = timeline->bound_ns, kernels_ns = ns[RUN_COMPUTE] + ns[RUN_MEMORY] + ns[RUN_KERNELS];
     timeline->verdict = largest_of(ns, RUN_TRANSFERS, RUN_HOST);
     if (kernels_ns >= ns[timeline->verdict])
