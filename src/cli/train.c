@@ -12,7 +12,7 @@
 #include "train/fit.h"
 #include "train/workload.h"
 
-enum { DEFAULT_POWER_READINGS = 2 };
+enum { DEFAULT_POWER_READINGS = 1 };
 
 typedef struct Request {
     const char *gpu, *output, *readings, *profile, *record; /* NULL unless given */
@@ -204,7 +204,7 @@ int command_train(int argc, char **argv)
          .text = &request.output},
         {.name = "power-readings",
          .argument = "N",
-         .help = "of the sensor for each launch (2); 0 measures only times",
+         .help = "of the sensor for each launch (1); 0 measures only times",
          .number = &request.power_readings,
          .most = 100},
         {.name = "record", .argument = "FILE", .help = "only measure, and save the readings", .text = &request.record},

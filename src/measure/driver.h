@@ -13,7 +13,6 @@
     F(cuDeviceGetPCIBusId)         \
     F(cuDevicePrimaryCtxRelease)   \
     F(cuDevicePrimaryCtxRetain)    \
-    F(cuDriverGetVersion)          \
     F(cuEventCreate)               \
     F(cuEventDestroy)              \
     F(cuEventRecord)               \
@@ -37,7 +36,8 @@
     F(cuStreamBeginCapture)        \
     F(cuStreamCreate)              \
     F(cuStreamEndCapture)          \
-    F(cuStreamSynchronize)
+    F(cuStreamSynchronize)         \
+    F(cuTexObjectCreate)
 
 typedef struct CudaDriver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declarator

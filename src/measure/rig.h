@@ -13,6 +13,7 @@ typedef struct Rig {
     CUstream stream;
     CUevent start, end;
     CUdeviceptr data, sink;
+    CUtexObject texture; /* for the owner to make, if its kernels need one */
     size_t data_bytes;
     bool failed;
     Error error;

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 
 /* How old a load must be for a new reading to hold nothing else. docs/devices.md has the sensor's response. */
-enum { INSTANT_SETTLE_MS = 60, AVERAGE_SETTLE_MS = 1100, POLL_MS = 2, STEADY_MS = 1200 };
+enum { INSTANT_SETTLE_MS = 70, AVERAGE_SETTLE_MS = 1100, POLL_MS = 2, STEADY_MS = 1200 };
 
 /* NVML comes with the driver, but its header is a package of its own, so these repeat nvml.h. 0 is success. */
 enum { FIELD_POWER_INSTANT = 186 };

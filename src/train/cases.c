@@ -16,7 +16,7 @@ static uint32_t pick(Random *random, const uint32_t *choices, size_t count)
 
 static Dim3 block_for(const Family *family, Random *random)
 {
-    static const uint32_t threads[] = {32, 64, 128, 128, 256, 256, 256, 256, 512, 512, 1024};
+    static const uint32_t threads[] = {32, 64, 128, 128, 128, 256, 256, 256, 256, 256, 256, 256, 512, 512, 512, 1024};
     static const Dim3 tiles[] = {{32, 8, 1}, {32, 8, 1}, {16, 16, 1}, {16, 16, 1}, {32, 32, 1}, {32, 4, 1}, {8, 8, 1}};
     if (family->spread == SQUARES)
         return (Dim3){32, 4u << random_below(random, 4), 1};
@@ -59,11 +59,11 @@ static bool fits(const Family *family, const Case *launch)
 
 static Dim3 grid_for(const Family *family, const Case *launch, Random *random)
 {
-    static const uint32_t strided[] = {32, 64, 120, 128, 240, 256, 512, 1000, 1024, 2048, 4096};
+    static const uint32_t strided[] = {64, 128, 240, 256, 512, 512, 1000, 1024, 2048, 4096};
     const uint32_t n = (uint32_t)launch->n, blocks = n / launch->block.x;
     switch (family->spread) {
     case STRIDE: return (Dim3){(uint32_t)fmin(blocks, pick(random, strided, COUNT_OF(strided))), 1, 1};
-    case WARPS: return (Dim3){blocks * WARP_LANES, 1, 1};
+    case WARPS: return (Dim3){n * WARP_LANES / launch->block.x, 1, 1};
     case BLOCKS: return (Dim3){n, 1, 1};
     case PLANE: return (Dim3){blocks, n / launch->block.y, 1};
     case SQUARES: return (Dim3){blocks, blocks, 1};
@@ -73,16 +73,19 @@ static Dim3 grid_for(const Family *family, const Case *launch, Random *random)
 
 static Case draw_case(const Family *family, double work, Random *random)
 {
-    static const Texture textures[] = {NOISY, NOISY, SMOOTH, SMOOTH, COARSE};
+    static const Grain grains[] = {NOISY, NOISY, SMOOTH, SMOOTH, COARSE};
     Case launch = {.kernel = family->kernel, .block = block_for(family, random), .m = 1};
-    launch.texture = textures[random_below(random, COUNT_OF(textures))];
+    launch.grain = grains[random_below(random, COUNT_OF(grains))];
     if (family->most_m) {
         const double depth = family->least_m * pow((double)family->most_m / family->least_m, random_unit(random));
         const uint32_t m = rounded_size(depth, MAX_OF(family->m_unit, 1), random);
         launch.m = (int32_t)MIN_OF(MAX_OF(m, family->least_m), family->most_m);
     }
     const double items = family->m_is_free ? work : work / launch.m;
-    const uint32_t unit = is_plane(family) ? 32 : family->spread == BLOCKS ? 1 : launch.block.x;
+    const uint32_t unit = is_plane(family)           ? 32
+                          : family->spread == BLOCKS ? 1
+                          : family->spread == WARPS  ? launch.block.x / WARP_LANES
+                                                     : launch.block.x;
     launch.n = (int32_t)rounded_size(is_plane(family) ? sqrt(items) : items, unit, random);
     launch.grid = grid_for(family, &launch, random);
     for (size_t i = 0; i < COUNT_OF(launch.inputs); i++)
@@ -126,7 +129,7 @@ uint32_t cases_fingerprint(const Cases *cases)
 {
     uint64_t hash = 0;
     VEC_EACH (launch, *cases) {
-        const int32_t sizes[] = {launch->n, launch->m, (int32_t)launch->texture};
+        const int32_t sizes[] = {launch->n, launch->m, (int32_t)launch->grain};
         hash = hash_bytes(sizes, sizeof sizes, hash_bytes(launch->kernel, strlen(launch->kernel), hash));
     }
     return (uint32_t)hash;

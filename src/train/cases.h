@@ -9,7 +9,7 @@
 
 enum { CASE_ARRAY_BYTES = 256 << 20 }; /* the most of each input, and of the output */
 
-enum { WORKLOAD_SIZES = 6 };
+enum { WORKLOAD_SIZES = 7 };
 
 /* In a file of readings, the fingerprint follows it. */
 #define WORKLOAD_MARK "# workload "
@@ -24,7 +24,7 @@ typedef struct Case {
     Dim3 grid, block;
     int32_t n, m;
     Input inputs[2];
-    Texture texture;
+    Grain grain;
 } Case;
 
 typedef VEC(Case) Cases;

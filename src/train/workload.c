@@ -20,6 +20,9 @@ typedef struct Launch {
 static void open_rig(Rig *rig, const Device *device, int ordinal)
 {
     rig_open(rig, device, ordinal, workload_kernels->begin, (size_t)3 * CASE_ARRAY_BYTES);
+    const CUDA_RESOURCE_DESC floats = {.resType = CU_RESOURCE_TYPE_LINEAR,
+                                       .res.linear = {rig->data, CU_AD_FORMAT_FLOAT, 1, CASE_ARRAY_BYTES}};
+    RIG_CALL(rig, cuTexObjectCreate, &rig->texture, &floats, &(CUDA_TEXTURE_DESC){0}, NULL);
 }
 
 static bool close_rig(Rig *rig, Error *error)
@@ -45,7 +48,7 @@ static CUresult queue(void *context)
     Launch *launch = context;
     const Dim3 grid = launch->of.grid, block = launch->of.block;
     CUdeviceptr a = array_at(launch->rig, 0), b = array_at(launch->rig, 1), out = array_at(launch->rig, 2);
-    void *parameters[] = {&a, &b, &out, &launch->of.n, &launch->of.m};
+    void *parameters[] = {&a, &b, &out, &launch->of.n, &launch->of.m, &launch->rig->texture};
     return cuda.cuLaunchKernel(launch->function, grid.x, grid.y, grid.z, block.x, block.y, block.z, 0,
                                launch->rig->stream, parameters, NULL);
 }
@@ -62,7 +65,7 @@ static void prepare_inputs(Rig *rig, Case of)
     for (size_t i = 0; i < COUNT_OF(of.inputs); i++) {
         CUdeviceptr array = array_at(rig, i);
         uint32_t items = (uint32_t)(ROUND_UP(of.inputs[i].bytes, ITEM_BYTES) / ITEM_BYTES);
-        void *parameters[] = {&array, &items, &of.inputs[i].content, &of.texture};
+        void *parameters[] = {&array, &items, &of.inputs[i].content, &of.grain};
         if (items)
             RIG_CALL(rig, cuLaunchKernel, rig_function(rig, "prepare"), (items - 1) / FIXED_BLOCK + 1, 1, 1,
                      FIXED_BLOCK, 1, 1, 0, rig->stream, parameters, NULL);

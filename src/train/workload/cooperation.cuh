@@ -64,6 +64,19 @@ FLOAT_KERNEL(softmax_rows)
         out[blockIdx.x * m + k] = expf(row[k]) / sum;
 }
 
+FLOAT_KERNEL(normalise_rows)
+{
+    const int first = X / 32 * m;
+    float sum = 0, squares = 0;
+    for (int k = X % 32; k < m; k += 32) {
+        sum += a[first + k];
+        squares += a[first + k] * a[first + k];
+    }
+    const float mean = warp_sum(sum) / m, scale = rsqrtf(warp_sum(squares) / m + 1e-3f);
+    for (int k = X % 32; k < m; k += 32)
+        out[first + k] = (a[first + k] - mean) * scale * b[k];
+}
+
 KERNEL(scan_in_shared, int, int, int)
 {
     __shared__ int sums[FIXED_BLOCK];

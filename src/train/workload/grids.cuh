@@ -49,6 +49,14 @@ KERNEL(filter_bytes, uint8_t, uint8_t, uint8_t)
     out[Y * n + X] = (uint8_t)(sum / (3 * m));
 }
 
+extern "C" __global__ void filter_texture(float *a, float *b, float *out, int n, int m, cudaTextureObject_t a_texture)
+{
+    float sum = 0;
+    for (int k = 0; k < m; k++)
+        sum += 0.3f * tex1Dfetch<float>(a_texture, clamped(Y + k / 4, n) * n + clamped(X + k % 4, n));
+    out[Y * n + X] = sum;
+}
+
 __constant__ float taps[17] = {.01f, .02f, .03f, .05f, .07f, .09f, .11f, .12f, .13f,
                                .12f, .11f, .09f, .07f, .05f, .03f, .02f, .01f};
 

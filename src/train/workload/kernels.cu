@@ -1,5 +1,6 @@
 /* The training workload: kernels of the kinds that people write, good and bad. families.c gives their sizes.
- * All take two inputs, an output, a size `n` and a depth `m`. None changes what its next launch will do. */
+ * All take two inputs, an output, a size `n` and a depth `m`, and may take the first input as a texture.
+ * None changes what its next launch will do. */
 #include <cuda_fp16.h>
 #include <mma.h>
 #include <stdint.h>
@@ -41,15 +42,15 @@ template <typename T> static __device__ T warp_sum(T value)
 }
 
 /* From 0 to 1. */
-static __device__ float value_at(uint32_t i, Texture texture)
+static __device__ float value_at(uint32_t i, Grain grain)
 {
-    return texture == NOISY    ? scrambled(i) * 0x1p-32f
-           : texture == SMOOTH ? (i % 2048 + 1) * (i / 2048 % 2048 + 1) * 0x1p-22f
-                               : (scrambled(i) % 4 + 1) * 0.25f;
+    return grain == NOISY    ? scrambled(i) * 0x1p-32f
+           : grain == SMOOTH ? (i % 2048 + 1) * (i / 2048 % 2048 + 1) * 0x1p-22f
+                             : (scrambled(i) % 4 + 1) * 0.25f;
 }
 
 /* Fills `count` items of 16 bytes. */
-extern "C" __global__ void prepare(uint4 *items, uint32_t count, Content content, Texture texture)
+extern "C" __global__ void prepare(uint4 *items, uint32_t count, Content content, Grain grain)
 {
     const uint32_t i = X;
     if (i >= count)
@@ -59,14 +60,13 @@ extern "C" __global__ void prepare(uint4 *items, uint32_t count, Content content
         items[i] = make_uint4(key, key * 0x9E3779B1u, scrambled(key), scrambled(~key));
         return;
     }
-    const float first = value_at(4 * i, texture), second = value_at(4 * i + 1, texture);
-    const float third = texture == NOISY ? 1 - first * second : second,
-                fourth = texture == NOISY ? first * first : first;
+    const float first = value_at(4 * i, grain), second = value_at(4 * i + 1, grain);
+    const float third = grain == NOISY ? 1 - first * second : second, fourth = grain == NOISY ? first * first : first;
     if (content == FLOATS)
         ((float4 *)items)[i] = make_float4(first, second, third, fourth);
     else if (content == DOUBLES)
         ((double2 *)items)[i] =
-            make_double2(texture == NOISY ? first * 0.999 : first, texture == NOISY ? second * 0.999 : second);
+            make_double2(grain == NOISY ? first * 0.999 : first, grain == NOISY ? second * 0.999 : second);
     else
         items[i] = make_uint4(first * 1000, second * 1000, third * 1000, fourth * 1000);
 }

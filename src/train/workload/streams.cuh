@@ -93,6 +93,25 @@ KERNEL(distances, float2, float2, float)
     }
 }
 
+KERNEL(activate_halves, float4, float4, uint4)
+{
+    const float4 p = a[X];
+    const float inputs[] = {p.x, p.y, p.z, p.w};
+    half2 results[4];
+    for (int i = 0; i < 4; i++) {
+        const float x = inputs[i];
+        results[i] = __floats2half2_rn(x * tanhf(x + 0.1f * x * x), x / (1 + __expf(-x)));
+    }
+    out[X] = *(uint4 *)results;
+}
+
+FLOAT_KERNEL(descend_gradient)
+{
+    const float slope = b[X], momentum = 0.9f * a[X] + 0.1f * slope, spread = 0.99f * a[n + X] + 0.01f * slope * slope;
+    out[X] = momentum;
+    out[n + X] = momentum / (sqrtf(spread) + 1e-6f);
+}
+
 /* Nineteen populations, each from another neighbour. */
 FLOAT_KERNEL(relax_populations)
 {
