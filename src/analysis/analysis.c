@@ -72,6 +72,7 @@ LaunchShape entry_shape(const ProfileEntry *entry)
         .blocks = dim3_volume(entry->grid),
         .threads = (uint32_t)dim3_volume(entry->block),
         .registers = entry->kernel->registers == LOG_UNKNOWN ? 0 : entry->kernel->registers,
+        .local_bytes = entry->kernel->local_bytes == LOG_UNKNOWN ? 0 : entry->kernel->local_bytes,
         .shared_bytes = isnan(shared_bytes) ? 0 : (uint32_t)fmin(shared_bytes, UINT32_MAX),
     };
 }
@@ -89,7 +90,7 @@ const EntryModel *analysis_entry(Analysis *analysis, const ProfileEntry *entry)
     model->entry = entry;
     model->target = target ? target : analysis->fallback;
     model->device_known = target;
-    model->work = work_of(kernel, &entry->sum.counts, entry->sum.counted, entry_shape(entry));
+    model->work = work_of(kernel, &entry->sum.counts, entry->sum.counted, entry_shape(entry), &model->target->device);
     model->estimate = model_estimate(&model->work, model->target);
     model->time_ns = entry_mean_time_ns(entry) > 0 ? entry_mean_time_ns(entry) : model->estimate.time_ns;
     model->roofline = roofline_of(&model->work, model->target, model->time_ns);

@@ -1,1 +1,1 @@
-lw_library(model USES lw_device lw_record)
+lw_library(model USES lw_cache)

@@ -1,73 +1,258 @@
+/* From one warp on an idle GPU to a block, a wave of blocks, and the launch. */
 #include "model/model.h"
 
 #include <math.h>
 
 #include "model/clock.h"
-#include "record/access.h"
+#include "model/pace.h"
+#include "model/stalls.h"
 
-static const double LAUNCH_NS = 1500;
+/* Times that overlap add up as a p-norm: nearly their maximum, and somewhat more where they are alike. */
+static const double RESOURCE_OVERLAP = 6;
+static const double LATENCY_OVERLAP = 3;
+/* From a block's last instruction until the next block's first. */
+static const double TURNAROUND_CLOCKS = 400;
+static const double TURNAROUND_WARP_CLOCKS = 8;
+static const double ARITHMETIC_OVERLAP = 6;
+static const double ISSUE_LOSS = 1.05;
+/* For each machine instruction that runs at all, since the instruction caches start cold. */
+static const double FETCH_CLOCKS = 1;
+static const double LAUNCH_SHARE = 1;
+static const double LONGEST_START = 0.5;
+static const double LONGEST_CROWDING = 1;
+static const double RAMP = 0.01;
+/* Below this share of the time, even the busiest unit does not bind. */
+static const double BINDING_SHARE = 0.6;
+static const double QUARTERS = 4;
 
-static Unit pipe_of(const PtxInsn *insn, const WorkRow *row)
+/* `alone` already holds `own`, and others' work raises that to `all`. */
+static double overlap(double alone, double own, double all)
 {
-    if (!(ptx_op_properties(insn->op) & PTX_PURE) || insn->op == PTX_OP_MOV)
-        return UNIT_ISSUE;
-    if (ptx_type_kind(insn->types[0]) != PTX_KIND_FLOAT)
-        return UNIT_INTEGER;
-    return insn->types[0] == PTX_F64 && !row->as_fp32 ? UNIT_FP64 : UNIT_FP32;
+    if (all <= own)
+        return fmax(alone, all);
+    const double p = LATENCY_OVERLAP;
+    return pow(pow(alone, p) - pow(fmin(own, alone), p) + pow(all, p), 1 / p);
 }
 
-static Stalls waits_of(const WorkRow *row)
+/* Weights turn a demand into the time of a multiprocessor's quarters, of the multiprocessor, and of the GPU. */
+static double busy_clocks(const Demand *demand, double of_quarters, double of_sm, double of_gpu)
 {
-    return (Stalls){{[STALL_ISSUE] = row->warps,
-                     [STALL_DEPENDENCY] = 2 * row->warps,
-                     [STALL_MEMORY] = 200 * row->requests,
-                     [STALL_SHARED] = 8 * row->shared_requests + 2 * row->wavefronts}};
+    double clocks[RESOURCE_COUNT], most = 0, sum = 0;
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        clocks[resource] = demand->clocks[resource] * (resource < RESOURCE_FIRST_OF_SM    ? of_quarters
+                                                       : resource < RESOURCE_FIRST_OF_GPU ? of_sm
+                                                                                          : of_gpu);
+        most = fmax(most, clocks[resource]);
+    }
+    if (most <= 0)
+        return 0;
+    /* An instruction in a pipe has been issued too, so those two do not queue one after the other. */
+    double arithmetic = 0;
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (resource < RESOURCE_FIRST_OF_SM)
+            arithmetic +=
+                pow(clocks[resource] * (resource == RESOURCE_ISSUE ? ISSUE_LOSS : 1) / most, ARITHMETIC_OVERLAP);
+        else if (clocks[resource] > most / 4)
+            sum += pow(clocks[resource] / most, RESOURCE_OVERLAP);
+    return most * pow(sum + pow(arithmetic, RESOURCE_OVERLAP / ARITHMETIC_OVERLAP), 1 / RESOURCE_OVERLAP);
+}
+
+typedef struct Launch {
+    Course course;
+    double blocks;
+    Demand demand;
+    double chain[RUNNER_COUNT]; /* clocks of one warp on an idle GPU */
+    double block_clocks;        /* of the mean block, alone on its multiprocessor */
+    double code_issues;         /* machine instructions that ran at least once */
+} Launch;
+
+/* Of the busiest multiprocessor with that many blocks, while the GPU does `all_blocks`. */
+static double load_clocks(const Launch *self, const Demand *demand, double blocks, double all_blocks)
+{
+    const double warps = blocks * self->course.setting.block_warps, share = blocks / self->blocks;
+    const double uneven = ceil(warps / QUARTERS - 1e-9) * QUARTERS / warps;
+    return busy_clocks(demand, share * uneven, share, all_blocks / self->blocks);
+}
+
+static void add_demand(Demand *sum, const Demand *demand)
+{
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        sum->clocks[resource] += demand->clocks[resource];
+}
+
+/* A block's warps go through a phase together, so what they do in one cannot overlap with the next. */
+typedef struct Phase {
+    double chain;
+    Demand demand;
+} Phase;
+
+static void end_phase(Launch *self, Phase *phase)
+{
+    const double warp = 1 / (self->blocks * self->course.setting.block_warps);
+    if (phase->chain > 0)
+        self->block_clocks += overlap(phase->chain, busy_clocks(&phase->demand, QUARTERS * warp, warp, 0),
+                                      load_clocks(self, &phase->demand, 1, 0));
+    add_demand(&self->demand, &phase->demand);
+    *phase = (Phase){0};
+}
+
+/* Loops whose warps make different numbers of turns. */
+typedef struct Uneven {
+    double clocks, insns;
+} Uneven;
+
+static bool trips_vary(const Stretch *stretches, const Stretch *stretch)
+{
+    for (uint32_t loop = stretch->loop; loop != PTX_NONE; loop = stretches[loop].outer_loop)
+        if (stretches[loop].trips_vary & (VARIES_THREAD | VARIES_BLOCK))
+            return true;
+    return false;
+}
+
+static void add_up_legs(Launch *self)
+{
+    const Work *work = self->course.setting.work;
+    Phase phase = {0};
+    Uneven uneven = {0};
+    double insns[RUNNER_COUNT] = {0};
+    VEC_EACH (part, work->kernel->parts) {
+        const Stretch *stretches = part->outline.stretches;
+        for (uint32_t index = 0; index < part->outline.stretch_count; index++) {
+            const Stretch *stretch = &stretches[index];
+            const Leg *leg = &self->course.legs[part->first_stretch + index];
+            if (leg->visits <= 0)
+                continue;
+            const double length = stretch->end - stretch->begin;
+            for (Runner runner = 0; runner < RUNNER_COUNT; runner++) {
+                self->chain[runner] += leg->runs[runner] * leg->clocks;
+                insns[runner] += leg->runs[runner] * length;
+            }
+            if (trips_vary(stretches, stretch)) {
+                uneven.clocks += leg->visits * leg->clocks;
+                uneven.insns += leg->visits * length;
+            }
+            self->code_issues += length * leg->turns;
+            phase.chain += leg->runs[RUNNER_SLOWEST_IN_BLOCK] * leg->clocks;
+            add_demand(&phase.demand, &leg->demand);
+            if (part->outline.sites[stretch->end - 1].kind == SITE_BARRIER)
+                end_phase(self, &phase);
+        }
+    }
+    end_phase(self, &phase);
+    /* The engine has counted how far the slowest ran. What branches do not explain is turns of uneven loops. */
+    if (uneven.insns > 0) {
+        const double in_block = insns[RUNNER_MEAN_WARP] * work->warp_imbalance, pace = uneven.clocks / uneven.insns;
+        const double more = fmax(0, in_block - insns[RUNNER_SLOWEST_IN_BLOCK]) * pace;
+        self->chain[RUNNER_SLOWEST_IN_BLOCK] += more;
+        self->block_clocks += more;
+        self->chain[RUNNER_SLOWEST] += fmax(0, in_block * work->block_imbalance - insns[RUNNER_SLOWEST]) * pace;
+    }
+    self->chain[RUNNER_SLOWEST] = fmax(self->chain[RUNNER_SLOWEST], self->chain[RUNNER_SLOWEST_IN_BLOCK]);
+}
+
+static double turnaround_clocks(const Setting *setting)
+{
+    return TURNAROUND_CLOCKS + TURNAROUND_WARP_CLOCKS * setting->block_warps;
+}
+
+static double wave_clocks(const Launch *self, double blocks, double all_blocks, double turnaround)
+{
+    return overlap(self->block_clocks + turnaround, load_clocks(self, &self->demand, 1, 0),
+                   load_clocks(self, &self->demand, blocks, all_blocks));
+}
+
+static void fill_units(Estimate *estimate, const Launch *self)
+{
+    const Setting *setting = &self->course.setting;
+    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        const double copies = resource < RESOURCE_FIRST_OF_GPU ? setting->multiprocessors : 1;
+        double *ns = &estimate->unit_ns[resource_unit(resource)];
+        *ns = fmax(*ns, self->demand.clocks[resource] / copies / setting->clocks_per_ns);
+    }
+    estimate->unit_ns[UNIT_BLOCKS] =
+        self->blocks * fmax(setting->ceilings->block_ns, setting->block_warps * setting->ceilings->warp_ns);
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++)
+        estimate->unit = estimate->unit_ns[unit] > estimate->unit_ns[estimate->unit] ? unit : estimate->unit;
+}
+
+static void fill_times(Estimate *estimate, const Launch *self)
+{
+    const Setting *setting = &self->course.setting;
+    const double resident = setting->resident_blocks, slots = resident * setting->multiprocessors;
+    const double full_waves = ceil(self->blocks / slots) - 1, left = self->blocks - full_waves * slots;
+    const double busy = fmin(self->blocks, setting->multiprocessors), ns = 1 / setting->clocks_per_ns;
+    const double full = full_waves > 0 ? wave_clocks(self, resident, slots, turnaround_clocks(setting)) : 0;
+    const double last = wave_clocks(self, ceil(left / setting->multiprocessors), left, 0);
+    const double even = full_waves > 0 ? full * self->blocks / slots : wave_clocks(self, left / busy, left, 0);
+
+    const double stretch = self->chain[RUNNER_SLOWEST] / fmax(self->chain[RUNNER_SLOWEST_IN_BLOCK], 1);
+    const double longest =
+        fmax(self->block_clocks + self->chain[RUNNER_SLOWEST] - self->chain[RUNNER_SLOWEST_IN_BLOCK],
+             LONGEST_CROWDING * fmin(stretch, setting->work->block_imbalance) * load_clocks(self, &self->demand, 1, 0));
+    const double start = LONGEST_START * full_waves * full;
+    const double all = overlap(full_waves * full + last, start + self->block_clocks, start + longest) +
+                       RAMP * fmin(self->block_clocks, 1000);
+
+    const double starts_ns = estimate->unit_ns[UNIT_BLOCKS], p = RESOURCE_OVERLAP;
+    const double total_ns = pow(pow(all * ns, p) + pow(starts_ns, p), 1 / p);
+    estimate->launch_ns = LAUNCH_SHARE * setting->ceilings->kernel_ns + FETCH_CLOCKS * self->code_issues * ns;
+    estimate->body_ns = fmin(total_ns, pow(pow(even * ns, p) + pow(starts_ns, p), 1 / p));
+    estimate->tail_ns = total_ns - estimate->body_ns;
+    estimate->time_ns = estimate->launch_ns + total_ns;
+    const double chain = self->chain[RUNNER_SLOWEST_IN_BLOCK];
+    estimate->latency_ns = (full_waves > 0 ? (chain + turnaround_clocks(setting)) * self->blocks / slots : chain) * ns;
+}
+
+/* As Nsight Compute has it: resident warps over the time that their multiprocessor has any. */
+static double achieved_occupancy(const Estimate *estimate, const Launch *self, const Device *device)
+{
+    const Setting *setting = &self->course.setting;
+    const double busy = fmin(self->blocks, setting->multiprocessors);
+    const double resident = fmin(setting->resident_blocks, self->blocks / busy), waves = self->blocks / busy / resident;
+    const double turnaround = waves > 1 ? turnaround_clocks(setting) : 0;
+    const double life = wave_clocks(self, resident, resident * busy, turnaround) - turnaround;
+    const double warp_clocks = life * waves * resident * setting->block_warps;
+    const double clocks = fmax((estimate->body_ns + estimate->tail_ns / 2) * setting->clocks_per_ns, life * waves);
+    return clocks > 0 ? warp_clocks / clocks * WARP_LANES / device->max_threads_per_sm : 0;
+}
+
+static Bound bound_of(const Estimate *estimate)
+{
+#define UNIT(id, name, words, is_memory) is_memory,
+    static const bool is_memory[] = {MODEL_UNITS(UNIT)};
+    if (estimate->unit >= UNIT_BARRIERS || estimate->unit_ns[estimate->unit] < BINDING_SHARE * estimate->time_ns)
+        return BOUND_LATENCY;
+    return is_memory[estimate->unit] ? BOUND_MEMORY : BOUND_COMPUTE;
+}
+
+static Estimate estimate_launch(Launch *self, const Work *work, const ModelTarget *target, Stalls *waits)
+{
+    const LaunchShape shape = work->shape;
+    Estimate estimate = {.occupancy =
+                             occupancy_of(&target->device, shape.threads, shape.registers, shape.shared_bytes)};
+    const uint32_t blocks_per_sm = MAX_OF(estimate.occupancy.blocks_per_sm, 1);
+    *self = (Launch){.course = course_of(work, target, blocks_per_sm), .blocks = fmax((double)shape.blocks, 1)};
+    pace_course(&self->course, waits);
+    add_up_legs(self);
+    fill_units(&estimate, self);
+    fill_times(&estimate, self);
+    estimate.waves = self->blocks / blocks_per_sm / target->device.multiprocessors;
+    estimate.achieved_occupancy = achieved_occupancy(&estimate, self, &target->device);
+    estimate.bound = bound_of(&estimate);
+    return estimate;
 }
 
 Estimate model_estimate(const Work *work, const ModelTarget *target)
 {
-    const Device *device = &target->device;
-    const LaunchShape shape = work->shape;
-    Estimate self = {.launch_ns = LAUNCH_NS,
-                     .occupancy = occupancy_of(device, shape.threads, shape.registers, shape.shared_bytes)};
-    const double clock_ns = 1000.0 / device->boost_mhz, sms = device->multiprocessors, blocks = (double)shape.blocks;
-    const double lanes[UNIT_COUNT] = {
-        [UNIT_FP32] = device->fp32_lanes, [UNIT_FP64] = device->fp64_lanes, [UNIT_INTEGER] = 64};
-    double waits = 0;
-    VEC_EACH (row, work->rows) {
-        const Unit pipe = pipe_of(&model_kernel_module(work->kernel)->insns[row->insn], row);
-        if (pipe != UNIT_ISSUE)
-            self.unit_ns[pipe] += row->warps * WARP_LANES / lanes[pipe] * clock_ns / sms;
-        self.unit_ns[UNIT_ISSUE] += row->warps / 4 * clock_ns / sms;
-        self.unit_ns[UNIT_L1] += (row->lines + row->wavefronts) * clock_ns / sms;
-        self.unit_ns[UNIT_L2] += row->l2_sectors * SECTOR_BYTES / (2.0 * device->bandwidth_gbs);
-        self.unit_ns[UNIT_DRAM] += row->dram_sectors * SECTOR_BYTES / device->bandwidth_gbs;
-        self.unit_ns[UNIT_ATOMICS] += row->contended * 2 * clock_ns;
-        const Stalls stalls = waits_of(row);
-        for (Stall stall = 0; stall < STALL_COUNT; stall++)
-            waits += stalls.share[stall];
-    }
-    const double slots = MAX_OF(1, self.occupancy.blocks_per_sm) * sms, busy = fmin(blocks, sms);
-    const double resident = fmin(blocks, slots) * ceil((double)shape.threads / WARP_LANES);
-    self.waves = blocks / slots;
-    self.achieved_occupancy = resident / busy * WARP_LANES / device->max_threads_per_sm;
-    self.latency_ns = waits / resident * clock_ns;
-    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
-        self.unit = self.unit_ns[unit] > self.unit_ns[self.unit] ? unit : self.unit;
-        self.body_ns = fmax(self.body_ns, self.unit_ns[unit] * (unit <= UNIT_CONSTANT ? sms / busy : 1));
-    }
-    self.body_ns = fmax(self.body_ns, self.latency_ns);
-    self.tail_ns = self.body_ns * (ceil(blocks / busy) * busy / blocks - 1);
-    self.time_ns = self.launch_ns + self.body_ns + self.tail_ns;
-    self.bound = self.unit_ns[self.unit] < 0.6 * self.time_ns ? BOUND_LATENCY
-                 : self.unit >= UNIT_L1                       ? BOUND_MEMORY
-                                                              : BOUND_COMPUTE;
-    return self;
+    Launch launch;
+    const Estimate estimate = estimate_launch(&launch, work, target, NULL);
+    course_free(&launch.course);
+    return estimate;
 }
 
 double model_launch_ns(const ModelKernel *kernel, const CountSet *counts, LaunchShape shape, const ModelTarget *target)
 {
-    Work work = work_of(kernel, counts, 1, shape);
+    Work work = work_of(kernel, counts, 1, shape, &target->device);
     const double time_ns = model_estimate(&work, target).time_ns;
     work_free(&work);
     return time_ns;
@@ -75,16 +260,17 @@ double model_launch_ns(const ModelKernel *kernel, const CountSet *counts, Launch
 
 Stalls *model_stalls(const Work *work, const ModelTarget *target)
 {
-    (void)target;
-    Stalls *stalls = alloc_zeroed(work->rows.count + 1, sizeof *stalls);
-    double total = 0;
-    for (size_t i = 0; i < work->rows.count; i++) {
-        stalls[i] = waits_of(&work->rows.items[i]);
-        for (Stall stall = 0; stall < STALL_COUNT; stall++)
-            total += stalls[i].share[stall];
-    }
-    for (size_t i = 0; total > 0 && i < work->rows.count; i++)
-        for (Stall stall = 0; stall < STALL_COUNT; stall++)
-            stalls[i].share[stall] /= total;
-    return stalls;
+    Launch launch;
+    Stalls *waits = alloc_zeroed(work->kernel->site_count + 1, sizeof *waits);
+    estimate_launch(&launch, work, target, waits);
+    const Setting *setting = &launch.course.setting;
+    const double resident = setting->resident_blocks,
+                 all_blocks = fmin(launch.blocks, resident * setting->multiprocessors);
+    const double queued = wave_clocks(&launch, resident, all_blocks, 0) - launch.chain[RUNNER_SLOWEST_IN_BLOCK];
+    stalls_add_barriers(waits, &launch.course);
+    stalls_add_queues(waits, &launch.course, &launch.demand, fmax(queued, 0) * launch.blocks * setting->block_warps);
+    Stalls *shares = stalls_by_row(waits, &launch.course);
+    course_free(&launch.course);
+    free(waits);
+    return shares;
 }

@@ -8,6 +8,7 @@
 /* UNIT(id, name in JSON, words, is_memory): what a launch can keep busy. */
 #define MODEL_UNITS(UNIT)                                \
     UNIT(ISSUE, "issue", "instruction issue", false)     \
+    UNIT(FP16, "fp16", "FP16 pipe", false)               \
     UNIT(FP32, "fp32", "FP32 pipe", false)               \
     UNIT(FP64, "fp64", "FP64 pipe", false)               \
     UNIT(INTEGER, "integer", "integer pipe", false)      \
@@ -19,6 +20,7 @@
     UNIT(L2, "l2", "L2 cache", true)                     \
     UNIT(DRAM, "dram", "DRAM", true)                     \
     UNIT(ATOMICS, "atomics", "atomics", true)            \
+    UNIT(BARRIERS, "barriers", "barriers", false)        \
     UNIT(BLOCKS, "blocks", "block scheduler", false)
 
 typedef enum Unit {

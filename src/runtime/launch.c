@@ -276,9 +276,9 @@ static void fail_context(Context *context, Function *function, const ExecResult 
 static uint64_t modelled_ns(const Launch *launch, const CountSet *counts)
 {
     const Function *function = launch->function;
-    const LaunchShape shape = {dim3_volume(launch->grid), (uint32_t)dim3_volume(launch->block),
-                               function->resources.registers,
-                               function->resources.shared_bytes + launch->dynamic_shared_bytes};
+    const LaunchShape shape = {
+        dim3_volume(launch->grid), (uint32_t)dim3_volume(launch->block), function->resources.registers,
+        function->resources.shared_bytes + launch->dynamic_shared_bytes, function->resources.local_bytes};
     return (uint64_t)llround(model_launch_ns(function->model, counts, shape, &runtime.target));
 }
 

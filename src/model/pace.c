@@ -1,0 +1,190 @@
+#include "model/pace.h"
+
+#include <math.h>
+
+/* Registers that hold addresses and counters, and so cannot receive loads. */
+static const double KEPT_REGISTERS = 14;
+static const double USUAL_REGISTERS = 32;
+/* Lines lie at different distances, and a warp waits for the furthest: so much more for each e-fold of lines. */
+static const double L2_SPREAD = 0.05;
+static const double DRAM_SPREAD = 0.15;
+static const double L2_BASE = 1.1;
+static const double DRAM_BASE = 1;
+
+typedef struct Slot {
+    double ready;
+    uint32_t site; /* that makes it */
+} Slot;
+
+/* Loads that are under way together. They return in order, so each waits for the misses of all before it. */
+typedef struct Batch {
+    double first_ready, registers;
+    double lines;          /* asked of L2 */
+    double l1_hit, l2_hit; /* chances that none has missed */
+    uint32_t site;
+} Batch;
+
+typedef struct Walker {
+    const Course *course;
+    const Site *sites;
+    const Timing *timings;
+    Stalls *waits;
+    double weight; /* visits that the pass at hand stands for */
+    double window; /* registers that loads can fill */
+    double clock, free_at[RESOURCE_COUNT];
+    Batch batch;
+    Slot copies; /* the last asynchronous one */
+    Slot *slots;
+} Walker;
+
+static void charge(const Walker *self, uint32_t site, Stall stall, double clocks)
+{
+    if (self->waits)
+        self->waits[site].share[stall] += clocks * self->weight;
+}
+
+static void wait_for(Walker *self, Slot slot)
+{
+    if (slot.ready <= self->clock)
+        return;
+    charge(self, slot.site, self->timings[slot.site].stall, slot.ready - self->clock);
+    self->clock = slot.ready;
+}
+
+static double load_latency(Walker *self, uint32_t site)
+{
+    const Ceilings *ceilings = self->course->setting.ceilings;
+    const Timing *timing = &self->timings[site];
+    Batch *batch = &self->batch;
+    if (batch->registers + timing->registers > self->window && self->sites[site].kind != SITE_COPY)
+        wait_for(self, (Slot){batch->first_ready, batch->site});
+    const bool is_first = self->clock >= batch->first_ready;
+    if (is_first)
+        *batch = (Batch){.l1_hit = 1, .l2_hit = 1, .site = site};
+    batch->registers += timing->registers;
+    batch->l1_hit *= 1 - timing->l1_miss;
+    batch->l2_hit *= 1 - timing->l2_miss;
+    batch->lines += timing->lines * timing->l1_miss;
+    const double spread = batch->lines > 1 ? log(batch->lines) : 0;
+    const double to_l2 = (ceilings->l2_latency - ceilings->l1_latency) * (L2_BASE + L2_SPREAD * spread);
+    const double to_dram = (ceilings->dram_latency - ceilings->l2_latency) * (DRAM_BASE + DRAM_SPREAD * spread);
+    const double latency = timing->latency + (1 - batch->l1_hit) * to_l2 + (1 - batch->l2_hit) * to_dram;
+    if (is_first || self->clock + latency > batch->first_ready) {
+        batch->first_ready = self->clock + latency;
+        batch->site = site;
+    }
+    return latency;
+}
+
+static void issue(Walker *self, const Schedule *schedule, const Node *node)
+{
+    const Timing *timing = &self->timings[node->site];
+    Slot latest = {0};
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        const Slot *input = &self->slots[schedule->inputs[node->first_input + i]];
+        latest = input->ready > latest.ready ? *input : latest;
+    }
+    if (timing->issue <= 0) {
+        self->slots[node->slot] = latest;
+        return;
+    }
+    wait_for(self, latest);
+    const SiteKind kind = self->sites[node->site].kind;
+    if (kind == SITE_AWAIT)
+        wait_for(self, self->copies);
+    if (timing->interval > 0) {
+        const double queued = fmax(0, self->free_at[timing->resource] - self->clock);
+        charge(self, node->site, timing->stall == STALL_DEPENDENCY ? STALL_PIPE : timing->stall, queued);
+        self->clock += queued;
+    }
+    const double latency = timing->registers > 0 ? load_latency(self, node->site) : timing->latency;
+    self->slots[node->slot] = (Slot){self->clock + latency, node->site};
+    if (kind == SITE_COPY)
+        self->copies = self->slots[node->slot];
+    if (timing->interval > 0)
+        self->free_at[timing->resource] = self->clock + timing->interval;
+    const double issuing = fmin(timing->issue, self->sites[node->site].cost.issues);
+    charge(self, node->site, STALL_ISSUE, issuing);
+    charge(self, node->site, timing->stall, timing->issue - issuing);
+    self->clock += timing->issue;
+}
+
+/* Returns the clocks of one turn. What follows sees the state after a pass that was made with that chance. */
+static double pass(Walker *self, const Schedule *schedule, double visits, double chance)
+{
+    const double start = self->clock;
+    self->weight = visits / schedule->turns;
+    for (const Node *node = schedule->nodes; node < schedule->nodes + schedule->node_count; node++)
+        issue(self, schedule, node);
+    const double clocks = self->clock - start, skipped = (1 - chance) * clocks;
+    for (uint32_t i = 0; i < schedule->handover_count; i++) {
+        Slot *reg = &self->slots[schedule->handovers[i].reg];
+        const Slot *value = &self->slots[schedule->handovers[i].slot];
+        const double was_pending = (1 - chance) * fmax(0, reg->ready - start);
+        const double pending = chance * fmax(0, value->ready - self->clock);
+        *reg = (Slot){self->clock - skipped + was_pending + pending, pending >= was_pending ? value->site : reg->site};
+    }
+    if (skipped > 0) {
+        self->clock -= skipped;
+        self->batch.first_ready -= skipped;
+        self->copies.ready -= skipped;
+        for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
+            self->free_at[resource] -= skipped;
+    }
+    return clocks / schedule->turns;
+}
+
+static void pace_leg(Walker *self, const Stretch *stretch, Leg *leg, double chance)
+{
+    /* The later turns of a loop of one stretch also wait for what the turn before has left unfinished. */
+    const bool repeats = leg->visits > leg->entries && stretch->successor_count == 2 &&
+                         (stretch->successors[0] == stretch->loop || stretch->successors[1] == stretch->loop);
+    if (!repeats || leg->unfenced) {
+        leg->clocks = pass(self, leg->unfenced ? &stretch->unfenced : &stretch->once, leg->visits, chance);
+        return;
+    }
+    const double unrolled = (leg->turns - 1) / (UNROLLED_TURNS - 1) * leg->visits;
+    const double first = fmin(leg->entries, leg->visits - unrolled), later = leg->visits - unrolled - first;
+    double clocks = first * pass(self, &stretch->once, first, chance);
+    if (later > 0)
+        clocks += later * pass(self, &stretch->once, later, chance);
+    if (unrolled > 0)
+        clocks += unrolled * pass(self, &stretch->unrolled, unrolled, chance);
+    leg->clocks = clocks / leg->visits;
+}
+
+static void pace_part(Walker *self, const Part *part)
+{
+    const Stretch *stretches = part->outline.stretches;
+    Leg *legs = self->course->legs + part->first_stretch;
+    for (uint32_t index = 0; index < part->outline.stretch_count; index++) {
+        if (legs[index].visits <= 0)
+            continue;
+        const uint32_t loop = stretches[index].loop == index ? stretches[index].outer_loop : stretches[index].loop;
+        const double around = legs[loop == PTX_NONE ? 0 : loop].runs[RUNNER_SLOWEST_IN_BLOCK];
+        const double entries = legs[index].runs[RUNNER_SLOWEST_IN_BLOCK] * legs[index].entries / legs[index].visits;
+        pace_leg(self, &stretches[index], &legs[index], entries < around ? entries / around : 1);
+    }
+}
+
+void pace_course(Course *course, Stalls *waits)
+{
+    const Work *work = course->setting.work;
+    const double registers = work->shape.registers ? work->shape.registers : USUAL_REGISTERS;
+    Slot *slots = alloc_resize(NULL, work->kernel->most_slots + 1, sizeof *slots);
+    VEC_EACH (part, work->kernel->parts) {
+        if (!course->rows[part->first_site])
+            continue;
+        memset(slots, 0, part->outline.function->register_count * sizeof *slots);
+        Walker walker = {
+            .course = course,
+            .sites = part->outline.sites,
+            .timings = course->timings + part->first_site,
+            .waits = waits ? waits + part->first_site : NULL,
+            .window = fmax(registers - KEPT_REGISTERS, registers / 2),
+            .slots = slots,
+        };
+        pace_part(&walker, part);
+    }
+    free(slots);
+}
