@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 declare -A packages=(
-    [build]="build-essential cmake libdw-dev libjansson-dev liblz4-dev libsqlite3-dev libzstd-dev"
+    [build]="build-essential cmake libdw-dev libjansson-dev liblz4-dev libsqlite3-dev libzstd-dev zlib1g-dev
+             node-d3-axis node-d3-scale node-d3-selection node-d3-shape node-d3-zoom"
     [test]="libcmocka-dev libopenmpi-dev libpng-dev openmpi-bin"
     [bench]="ocl-icd-opencl-dev oclgrind pocl-opencl-icd"
     [lint]="git ocl-icd-opencl-dev shellcheck"
@@ -128,7 +129,7 @@ install_linters() {
 wanted=()
 for purpose; do
     [[ -v packages[$purpose] ]] || fail "usage: $0 [build] [test] [bench] [lint]"
-    read -ra names <<<"${packages[$purpose]}"
+    read -ra names <<<"${packages[$purpose]//$'\n'/ }"
     wanted+=("${names[@]}")
 done
 install_packages "${wanted[@]}"

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "diff/sweep.h"
+#include "html/html.h"
 #include "report/sarif_report.h"
 #include "report/trace.h"
 
@@ -38,6 +39,8 @@ static bool print_report(const void *subject, FILE *out, Error *error)
         options.print = print_sarif;
     if (options.format == REPORT_TRACE)
         options.print = print_trace;
+    if (options.format == REPORT_HTML)
+        options.print = print_html;
     const bool ok = report_print(printing->profile, &options, out, error);
     json_decref(options.sweep);
     if (ok && swept && options.format == REPORT_TEXT) {
@@ -102,13 +105,13 @@ int command_report(int argc, char **argv)
         return usage_error(&usage, "--timeline goes with --format text; JSON always has the timeline");
     if (sweep_only && (report.format == REPORT_TRACE || report.format == REPORT_SARIF))
         return usage_error(&usage, "--sweep goes with --format text, json, csv or html");
-    if (report.format == REPORT_HTML)
-        return usage_error(&usage, "this release has no such format yet");
     if (output_is_an_input(output, files))
         return usage_error(&usage, "-o %s would overwrite the profile", output);
 
     Error error;
     KernelFilter filter;
+    if (report.format == REPORT_HTML && !html_is_available(&error))
+        return cli_fail(&error);
     if (!kernel_filter_init(&filter, pattern, &error))
         return cli_fail(&error);
     report.kernels = &filter;

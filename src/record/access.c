@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 
+enum { ROW_BYTES = SHARED_BANKS * BANK_BYTES };
+
 /* A set of up to a warp's worth of values. */
 typedef struct Distinct {
     uint64_t used; /* a bit per slot */
@@ -75,13 +77,18 @@ BankRule access_bank_rule(const PtxInsn *insn)
 
 /* 8-byte accesses go by half-warps and 16-byte ones by quarter-warps. A load's groups merge in pairs when every
  * lane has the address of lane^1, or every lane that of lane^2. */
-AccessCost access_wavefronts(const uint64_t addresses[WARP_LANES], LaneMask lanes, uint32_t size, BankRule rule)
+uint32_t access_group_lanes(const uint64_t addresses[WARP_LANES], LaneMask lanes, uint32_t size, BankRule rule)
 {
-    enum { ROW_BYTES = SHARED_BANKS * BANK_BYTES };
     uint32_t group_lanes = ROW_BYTES / MAX_OF(size, BANK_BYTES);
     if (rule == BANKS_LOAD && size > BANK_BYTES &&
         (partners_agree(addresses, lanes, 1) || partners_agree(addresses, lanes, 2)))
         group_lanes *= 2;
+    return group_lanes;
+}
+
+AccessCost access_wavefronts(const uint64_t addresses[WARP_LANES], LaneMask lanes, uint32_t size, BankRule rule)
+{
+    const uint32_t group_lanes = access_group_lanes(addresses, lanes, size, rule);
     uint32_t wavefronts = 0;
     for (uint32_t first = 0; first < WARP_LANES; first += group_lanes)
         wavefronts += deepest_bank(addresses, lanes & (ALL_LANES >> (WARP_LANES - group_lanes) << first), rule);

@@ -22,3 +22,5 @@ BankRule access_bank_rule(const PtxInsn *insn);
 /* For both, `lanes` is not empty, and each address is aligned to `size`, a power of two up to 32. */
 AccessCost access_sectors(const uint64_t addresses[WARP_LANES], LaneMask lanes, uint32_t size);
 AccessCost access_wavefronts(const uint64_t addresses[WARP_LANES], LaneMask lanes, uint32_t size, BankRule rule);
+/* How many lanes go through the banks together. Each such group has passes of its own. */
+uint32_t access_group_lanes(const uint64_t addresses[WARP_LANES], LaneMask lanes, uint32_t size, BankRule rule);

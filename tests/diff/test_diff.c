@@ -174,7 +174,7 @@ static void other_conditions_are_warned_of(void **state)
     const Run run = run_ok(LANEWISE " diff a.lw b.lw");
     assert_contains(run.out, "The engine differs: it was cpu, and is now gpu.");
     assert_contains(run.out, "The GPU differs: it was H100 SXM, and is now T4.");
-    assert_contains(run.out, "The compiler differs: it was release 13.");
+    assert_contains(run.out, "The compiler differs: it was PTX ");
 }
 
 /* The bars that end a cell. */

@@ -1,0 +1,132 @@
+// The top of the page: what ran, where its time went, and what to do first.
+
+const RUN_PARTS = {
+  compute: ["kernels bound by compute", "--series-0"],
+  memory: ["bound by memory", "--series-1"],
+  kernels: ["kernels with no counts", "--series-rest"],
+  transfers: ["transfers", "--to-device"],
+  launches: ["launching and waiting", "--series-2"],
+  host: ["the GPU waits for the host", "--idle"],
+};
+
+/** @param {Overview} report */
+function programName(report) {
+  return report.runs[0]?.command[0]?.split("/").pop() || "Profile";
+}
+
+/** @param {Overview} report @returns {number} */
+function kernelTime(report) {
+  return d3.sum(report.kernels, (/** @type {KernelRow} */ kernel) => kernel.time_ns);
+}
+
+/** @param {Overview} report */
+function timeSource(report) {
+  return report.engine === "cpu" ? "modelled" : report.engine === "gpu" ? "measured" : "modelled and measured";
+}
+
+/** @param {Overview} report */
+function headline(report) {
+  const { runs } = report;
+  const status = runs.find((run) => run.exit_status)?.exit_status;
+  const tags = [
+    report.gpu,
+    report.engine && `${report.engine} engine`,
+    `times are ${timeSource(report)}`,
+    runs.length > 1 && `${runs.length} profiles, merged`,
+  ];
+  const words = runs.length === 1 ? runs[0].command.slice(1).join(" ") : "";
+  return html(
+    "div",
+    "headline",
+    html("h1", { title: runs[0]?.command.join(" ") }, programName(report), words && html("span", "", ` ${words}`)),
+    html(
+      "p",
+      "tags",
+      tags.map((tag) => tag && html("span", "tag", tag)),
+      !!status && html("span", "tag bad", `exit status ${status}`),
+    ),
+  );
+}
+
+/** @param {Overview} report */
+function keyFigures(report) {
+  const launches = d3.sum(report.kernels, (/** @type {KernelRow} */ kernel) => kernel.launches);
+  const major = report.findings.filter((finding) => !finding.minor);
+  const { timeline } = report;
+  /** @type {[string, Child, Child][]} */
+  const facts = [
+    [
+      "Kernel time",
+      formatTime(kernelTime(report)),
+      `${plural(launches, "launch", "launches")} of ${plural(report.kernels.length, "kernel")}`,
+    ],
+  ];
+  if (timeline?.verdict)
+    facts.push(["GPU busy", formatShare(timeline.utilisation), `of ${formatTime(timeline.span_ns)}`]);
+  const minor = report.findings.length - major.length;
+  facts.push(["Findings", formatWhole(major.length), minor ? `and ${formatWhole(minor)} minor` : "none minor"]);
+  if (major[0]?.saved_ns)
+    facts.push(["The first fix saves", formatTime(major[0].saved_ns), `${major[0].rule}, by the model`]);
+  return factList(facts, "figures");
+}
+
+/** @param {Overview} report */
+function whereTimeWent(report) {
+  const { timeline } = report;
+  if (timeline?.verdict) {
+    const parts = Object.entries(RUN_PARTS).map(([name, [label, color]]) => ({
+      label,
+      color,
+      value: timeline.bound_ns[name] ?? 0,
+    }));
+    return [html("p", "verdict", prose(timeline.summary)), stackedBar(parts, formatTime)];
+  }
+  const parts = report.kernels
+    .slice(0, SERIES_COLORS)
+    .map((kernel, number) => ({ label: kernel.name, color: seriesColor(number), value: kernel.time_ns ?? 0 }));
+  const rest = kernelTime(report) - d3.sum(parts, (/** @type {{value: number}} */ part) => part.value);
+  return (
+    kernelTime(report) > 0 &&
+    stackedBar([...parts, { label: "the rest", color: "--series-rest", value: rest }], formatTime)
+  );
+}
+
+/** @param {Overview["notes"][0]} note */
+function noteItem({ level, message, kernels }) {
+  const more = kernels.length > 3 ? ` and ${formatWhole(kernels.length - 3)} more` : "";
+  const names = kernels.slice(0, 3).map((name) => (name.length > 80 ? `${name.slice(0, 80)}…` : name));
+  return html(
+    "li",
+    `note ${level}`,
+    level !== "info" && html("b", "", `${capitalised(level)}: `),
+    prose(message),
+    names.length > 0 && html("span", "remark", ` (${names.join(", ")}${more})`),
+  );
+}
+
+/** @param {Overview["notes"]} notes */
+function noteList(notes) {
+  const list = html("ul", "notes");
+  const pages = pager(list, 4, noteItem);
+  pages.show(notes);
+  return [list, pages.button];
+}
+
+/** @param {Overview} report */
+function summarySection(report) {
+  const grave = report.notes.filter((note) => note.level !== "info");
+  const mild = report.notes.filter((note) => note.level === "info");
+  return html(
+    "section",
+    { id: "summary", class: "part", tabindex: -1 },
+    headline(report),
+    noteList(grave),
+    html(
+      "div",
+      "card",
+      keyFigures(report),
+      whereTimeWent(report),
+      mild.length > 0 && html("details", "aside", html("summary", "", "How to read these figures"), noteList(mild)),
+    ),
+  );
+}
