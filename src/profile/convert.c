@@ -116,6 +116,12 @@ static bool on_note(void *context, const LogNote *note, Error *error)
                   cell_text(vocabulary_word(&level_words, note->level)), cell_text(note->message));
 }
 
+bool converter_add_run_note(Converter *self, NoteLevel level, const char *message, Error *error)
+{
+    return INSERT(self, error, note, NEXT_ID, cell_id(0), cell_id(0), cell_text(vocabulary_word(&level_words, level)),
+                  cell_text(message));
+}
+
 static bool add_run(Converter *self, const ProfileRun *run, Error *error)
 {
     char *directory = run->directory ? alloc_string(run->directory) : getcwd(NULL, 0);
@@ -124,9 +130,7 @@ static bool add_run(Converter *self, const ProfileRun *run, Error *error)
     free(directory);
     for (size_t i = 0; ok && run->command[i]; i++)
         ok = INSERT(self, error, argument, cell_integer(i), cell_text(run->command[i]));
-    return ok &&
-           (!run->warning || INSERT(self, error, note, NEXT_ID, cell_id(0), cell_id(0),
-                                    cell_text(vocabulary_word(&level_words, NOTE_WARNING)), cell_text(run->warning)));
+    return ok && (!run->warning || converter_add_run_note(self, NOTE_WARNING, run->warning, error));
 }
 
 static bool execute(Converter *self, const char *sql, Error *error)

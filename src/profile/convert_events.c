@@ -108,6 +108,11 @@ bool converter_add_sites(Converter *self, Error *error)
              INSERT(self, error, site, cell_integer(i + 1), cell_text(site.function), cell_id(source),
                     cell_id(site.line));
     }
+    if (ok && finder.lacks_reader)
+        ok = converter_add_run_note(self, NOTE_INFO,
+                                    "calls have no host lines, since reading debug information takes libdw or "
+                                    "addr2line; install elfutils or binutils",
+                                    error);
     site_finder_free(&finder);
     return ok;
 }

@@ -44,6 +44,7 @@ typedef struct Converter {
     } log;
 } Converter;
 
+bool converter_add_run_note(Converter *self, NoteLevel level, const char *message, Error *error);
 /* Says why the database failed. */
 bool converter_fail(const Converter *self, Error *error);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "profile/addr2line.h"
 #include "profile/symbols.h"
 
 enum { DEEPEST_NESTING = 200 };
@@ -40,7 +41,8 @@ static struct {
 struct DebugFile {
     int descriptor;
     SymbolFile *symbols;
-    Dwarf *dwarf; /* or NULL */
+    Dwarf *dwarf; /* at most one of these two */
+    Addr2line *tool;
 };
 
 static bool load_libdw(void)
@@ -62,7 +64,11 @@ DebugFile *debug_file_open(const char *path)
         return NULL;
     }
     DebugFile *file = alloc_zeroed(1, sizeof *file);
-    *file = (DebugFile){descriptor, symbols, load_libdw() ? dw.begin(descriptor, DWARF_C_READ) : NULL};
+    *file = (DebugFile){.descriptor = descriptor, .symbols = symbols};
+    if (debug_file_has_lines(file) && load_libdw())
+        file->dwarf = dw.begin(descriptor, DWARF_C_READ);
+    if (debug_file_has_lines(file) && !file->dwarf)
+        file->tool = addr2line_start(path);
     return file;
 }
 
@@ -70,6 +76,8 @@ void debug_file_close(DebugFile *file)
 {
     if (file->dwarf)
         dw.end(file->dwarf);
+    if (file->tool)
+        addr2line_stop(file->tool);
     symbol_file_close(file->symbols);
     close(file->descriptor);
     free(file);
@@ -77,7 +85,12 @@ void debug_file_close(DebugFile *file)
 
 bool debug_file_has_lines(const DebugFile *file)
 {
-    return file->dwarf != NULL;
+    return symbol_file_has_lines(file->symbols);
+}
+
+bool debug_file_lacks_reader(const DebugFile *file)
+{
+    return debug_file_has_lines(file) && !file->dwarf && !file->tool;
 }
 
 static const char *keep(Arena *arena, const char *text)
@@ -142,7 +155,8 @@ static const char *whole_path(Dwarf_Die *unit, const char *path, Arena *arena)
     return kept;
 }
 
-Scopes debug_file_scopes(const DebugFile *file, uint64_t address, Arena *arena)
+/* The last one has no symbol yet. */
+static Scopes dwarf_scopes(const DebugFile *file, uint64_t address, Arena *arena)
 {
     Scopes scopes = {0};
     Scope scope = {0};
@@ -163,7 +177,19 @@ Scopes debug_file_scopes(const DebugFile *file, uint64_t address, Arena *arena)
         }
         VEC_FREE(calls);
     }
-    scope.symbol = symbol_file_function(file->symbols, address, arena);
     VEC_PUSH(scopes, scope);
+    return scopes;
+}
+
+Scopes debug_file_scopes(const DebugFile *file, uint64_t address, Arena *arena)
+{
+    Scopes scopes = file->tool ? addr2line_scopes(file->tool, address, arena) : (Scopes){0};
+    if (!scopes.count)
+        scopes = dwarf_scopes(file, address, arena);
+    const char *holder = symbol_file_function(file->symbols, address, arena);
+    /* For an inlined function that has no mangled name, addr2line gives that of the function that holds it. */
+    if (file->tool && holder && scopes.items[0].symbol && strcmp(scopes.items[0].symbol, holder) == 0)
+        scopes.items[0].symbol = NULL;
+    scopes.items[scopes.count - 1].symbol = holder;
     return scopes;
 }

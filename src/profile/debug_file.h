@@ -1,5 +1,5 @@
-/* The symbols and debug information of a host executable or library. Lines need libdw, which is loaded where there
- * is one. Nothing is fetched from a debuginfod server. */
+/* The symbols and debug information of a host executable or library. Lines come from libdw, which is loaded where
+ * there is one, or else from addr2line. Nothing is fetched from a debuginfod server. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,6 +23,8 @@ typedef VEC(Scope) Scopes;
 DebugFile *debug_file_open(const char *path);
 void debug_file_close(DebugFile *file);
 bool debug_file_has_lines(const DebugFile *file);
+/* Whether it has lines that this machine has nothing to read with. */
+bool debug_file_lacks_reader(const DebugFile *file);
 /* The calls that were inlined at an address, innermost first, and then the function that holds them. There is at least
  * one. The caller frees the list; its strings are in the arena. */
 Scopes debug_file_scopes(const DebugFile *file, uint64_t address, Arena *arena);

@@ -44,6 +44,7 @@ static const DebugFile *file_of(SiteFinder *finder, const char *object)
     DebugFile *file = is_never_users(object) ? NULL : debug_file_open(object);
     if (file)
         VEC_PUSH(finder->files, file);
+    finder->lacks_reader |= file && debug_file_lacks_reader(file);
     if (file && is_installed(object) && !debug_file_has_lines(file))
         file = NULL;
     *map_entry(&finder->file_of_path, object, strlen(object)) = (uintptr_t)file;
@@ -103,6 +104,11 @@ static bool stub_serves(const char *stub, const char *symbol)
     return serves;
 }
 
+static bool is_in_stub_file(const Scope *scope)
+{
+    return scope->path && string_ends_with(scope->path, ".stub.c");
+}
+
 static bool is_users(const SiteFinder *finder, const Scope *scope, const char *stub)
 {
     const char *symbol = scope->symbol;
@@ -110,7 +116,7 @@ static bool is_users(const SiteFinder *finder, const Scope *scope, const char *s
                    (stub && stub_serves(stub, symbol))))
         return false;
     if (scope->path)
-        return scope->line && !ptx_is_system_file(scope->path) && !string_ends_with(scope->path, ".stub.c");
+        return scope->line && !ptx_is_system_file(scope->path) && !is_in_stub_file(scope);
     return symbol && !is_library_function(symbol);
 }
 
@@ -122,7 +128,8 @@ static const Scope *users_scope(SiteFinder *finder, Stack stack)
     for (size_t i = 0; i < stack.count; i++) {
         const Scopes *scopes = scopes_of(finder, &stack.frames[i]);
         VEC_EACH (scope, *scopes) {
-            if (is_users(finder, scope, stub)) {
+            const bool inlines_stub = scope > scopes->items && !scope[-1].symbol && is_in_stub_file(scope - 1);
+            if (!inlines_stub && is_users(finder, scope, stub)) {
                 if (scope->path)
                     return scope;
                 named = named ? named : scope;

@@ -1,6 +1,8 @@
 /* From a call stack of the profiled program to the innermost place in its user's own code. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/map.h"
 #include "base/vec.h"
 
@@ -20,6 +22,7 @@ typedef struct SiteFinder {
     const Map *kernel_symbols; /* a host function with such a name only launches that kernel */
     VEC(struct DebugFile *) files;
     Map file_of_path, scopes_of_frame;
+    bool lacks_reader; /* some file has lines that cannot be read here */
     Arena arena;
 } SiteFinder;
 

@@ -33,6 +33,11 @@ void symbol_file_close(SymbolFile *file)
     free(file);
 }
 
+bool symbol_file_has_lines(const SymbolFile *file)
+{
+    return elf_section_named(&file->elf, ".debug_line").size != 0;
+}
+
 const char *symbol_file_function(const SymbolFile *file, uint64_t address, Arena *arena)
 {
     const Elf *elf = &file->elf;

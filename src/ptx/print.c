@@ -267,7 +267,8 @@ static void print_function(Printer *printer, const PtxFunction *function)
     bool *is_target = alloc_zeroed(function->insn_count + 1, sizeof *is_target);
     for (uint32_t at = 0; at < function->insn_count; at++)
         mark_targets(function->insns[at].operands, function->insns[at].operand_count, is_target);
-    uint32_t location = function->location;
+    const bool starts_nowhere = function->insn_count && function->insns[0].location == PTX_NONE;
+    uint32_t location = starts_nowhere ? PTX_NONE : function->location;
     if (location != PTX_NONE)
         print_location(printer, location, 0);
     for (uint32_t at = 0; at <= function->insn_count; at++) {

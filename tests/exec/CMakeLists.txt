@@ -2,7 +2,7 @@ add_library(exec_rig STATIC rig.c)
 target_include_directories(exec_rig PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(exec_rig PUBLIC lw_exec)
 
-foreach(topic calls faults waiting random_access random_flow)
+foreach(topic calls faults waiting random_access random_flow random_hosts)
     lw_test(exec_${topic} SOURCES test_${topic}.c USES exec_rig)
 endforeach()
 

@@ -15,6 +15,7 @@ target_include_directories(ptx_test_support PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(ptx_test_support PUBLIC lw_ptx lw_toolchain test_support)
 
 lw_test(ptx_parse SOURCES test_parse.c USES ptx_test_support)
+lw_test(ptx_round_trip SOURCES test_round_trip.c USES ptx_test_support)
 lw_test(ptx_analysis SOURCES test_analysis.c USES ptx_test_support)
 lw_test(ptx_link SOURCES test_link.c USES ptx_test_support NEEDS program_ptx_linked.so)
 lw_test(ptx_fatbin SOURCES test_fatbin.c ../fuzz/device_code.c USES ptx_test_support NEEDS ${programs})
