@@ -83,8 +83,9 @@ int command_report(int argc, char **argv)
          .argument = "FILE",
          .help = "write there, not to standard output",
          .text = &output},
-        {.name = "kernel", .argument = "REGEX", .help = "only kernels whose name matches", .text = &pattern},
+        {.name = "kernel", .argument = "REGEX", .help = "only kernels whose name matches, each with its limiter and source", .text = &pattern},
         {.name = "source", .help = "add each kernel's source, with the cost of each line", .flag = &report.source},
+        {.name = "all", .help = "leave out no kernel and no finding", .flag = &report.all},
         {.name = "timeline", .help = "give the timeline's tables in full, with CUDA's calls", .flag = &report.timeline},
         {.name = "sweep", .help = "only compare the profiles side by side", .flag = &sweep_only},
     };
@@ -115,6 +116,7 @@ int command_report(int argc, char **argv)
     if (!kernel_filter_init(&filter, pattern, &error))
         return cli_fail(&error);
     report.kernels = &filter;
+    report.path = files.count == 1 ? files.words[0] : NULL;
     const bool ok = report_files(files, report, sweep_only, output, &error);
     kernel_filter_free(&filter);
     return ok ? EXIT_SUCCESS : cli_fail(&error);

@@ -88,9 +88,8 @@ static const struct {
      "that you ship."},
     {has_twin, NOTE_INFO, false, "Times are of the untouched kernels. Counts come from a twin of each that counts."},
     {was_emulated, NOTE_INFO, false,
-     "The kernels ran on the CPU: counts are exact for the PTX, and times are modelled by a roofline. The program's "
-     "own "
-     "host timers measure the emulator, not a GPU."},
+     "The kernels ran on the CPU: counts are exact for the PTX, and times are modelled. The program's own host timers "
+     "measure the emulator, not a GPU."},
 };
 
 static void add_remarks(Digest *digest, NoteLevel level)
@@ -157,6 +156,7 @@ static void add_timeline_findings(Advice *advice, const Timeline *timeline)
 Digest digest_of(const Profile *profile, const KernelFilter *filter)
 {
     Digest digest = {.profile = profile, .analysis = analysis_open(profile), .gpu = sole_gpu(profile)};
+    digest.filtered = filter && filter->active;
     digest.timeline = timeline_of(profile, digest.analysis);
     digest.advice = advice_for(profile, digest.analysis);
     add_timeline_findings(&digest.advice, &digest.timeline);
@@ -171,8 +171,12 @@ Digest digest_of(const Profile *profile, const KernelFilter *filter)
         if (passes[entry->kernel->index])
             VEC_PUSH(digest.entries, entry);
     VEC_EACH (finding, digest.advice.findings)
-        if (!finding->kernel || passes[finding->kernel->index])
+        if (finding->kernel ? passes[finding->kernel->index] : !digest.filtered)
             VEC_PUSH(digest.findings, finding);
+
+    VEC_EACH (finding, digest.advice.silenced)
+        if (finding->kernel ? passes[finding->kernel->index] : !digest.filtered)
+            VEC_PUSH(digest.silenced, finding);
 
     static const NoteLevel gravest_first[] = {NOTE_REFUSAL, NOTE_FAULT, NOTE_WARNING, NOTE_INFO};
     for (size_t i = 0; i < COUNT_OF(gravest_first); i++)
@@ -188,6 +192,7 @@ void digest_free(Digest *digest)
     VEC_FREE(digest->notes);
     VEC_FREE(digest->entries);
     VEC_FREE(digest->findings);
+    VEC_FREE(digest->silenced);
     advice_free(&digest->advice);
     timeline_free(&digest->timeline);
     analysis_close(digest->analysis);

@@ -92,18 +92,20 @@ json_t *finding_json(const Finding *finding)
     json_object_set_new(object, "source", json_out_string(source));
     json_object_set_new(object, "evidence", json_out_string(finding->evidence));
     json_object_set_new(object, "fix", json_out_string(finding->fix));
-    json_object_set_new(object, "speedup", json_out_ratio(round(finding->own.speedup * 1000) / 1000));
-    json_object_set_new(object, "saved_ns", json_out_number(round(finding->own.saved_ns)));
+    json_object_set_new(object, "speedup", json_out_ratio(round(finding->joint.speedup * 1000) / 1000));
+    json_object_set_new(object, "saved_ns", json_out_number(round(finding->joint.saved_ns)));
+    json_object_set_new(object, "line_saved_ns", json_out_number(round(finding->own.saved_ns)));
+ json_object_set_new(object, "rough", json_boolean(finding->rough));
     json_object_set_new(object, "minor", json_boolean(finding->minor));
     free(source);
     return object;
 }
 
-static json_t *findings_json(const Digest *digest)
+static json_t *findings_json(const Finding *const *findings, size_t count)
 {
     json_t *array = json_array();
-    VEC_EACH (finding, digest->findings)
-        json_array_append_new(array, finding_json(*finding));
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, finding_json(findings[i]));
     return array;
 }
 
@@ -141,7 +143,8 @@ json_t *overview_json(const Digest *digest)
     json_object_set_new(object, "gpu", json_out_string(digest->gpu));
     json_object_set_new(object, "runs", runs_json(digest->profile));
     json_object_set_new(object, "timeline", timeline_json(digest));
-    json_object_set_new(object, "findings", findings_json(digest));
+    json_object_set_new(object, "findings", findings_json(digest->findings.items, digest->findings.count));
+    json_object_set_new(object, "silenced", findings_json(digest->silenced.items, digest->silenced.count));
     json_object_set_new(object, "notes", notes_json(digest));
     if (digest->sweep)
         json_object_set(object, "sweep", digest->sweep);

@@ -1,4 +1,4 @@
-/* The text report: what ran, kernels by time, findings, notes. */
+/* The text report, from the top down: the run, its kernels, their limiters and lines, and then the findings. */
 #include "report/text.h"
 
 #include <math.h>
@@ -7,9 +7,36 @@
 #include "report/formats.h"
 #include "report/sections.h"
 
-/* What fits on one screen after a run. */
-enum { SUMMARY_KERNELS = 6, SUMMARY_FINDINGS_IN_FULL = 3, SUMMARY_FINDINGS = 8, SUMMARY_NOTES = 8 };
-enum { NAMED_KERNELS = 3, NAME_COLUMNS = 40, TIMELINE_ROWS = 8 };
+enum { NAMED_KERNELS = 3, NAME_COLUMNS = 40 };
+
+/* How much of each list is shown. */
+typedef struct Plan {
+    Extent kernels; /* those in full get their limiter and source */
+    size_t whole_table; /* the most kernels that are listed without abridging */
+    Extent findings;
+    size_t timeline_rows, notes;
+} Plan;
+
+static Plan plan_for(const Digest *digest, const ReportOptions *options)
+{
+    static const Plan one_screen = {{0, 6}, 7, {3, 8}, 0, 8}, usual = {{0, 15}, 40, {8, 30}, 5, 20};
+    static const Extent whole = {SIZE_MAX, SIZE_MAX};
+    if (options->summary_of)
+        return one_screen;
+    Plan plan = usual;
+    if (options->all)
+        plan = (Plan){{0, SIZE_MAX}, SIZE_MAX, whole, usual.timeline_rows, SIZE_MAX};
+    if (digest->filtered) {
+        plan.kernels.in_full = plan.kernels.most;
+        plan.findings = whole;
+        plan.timeline_rows = 0;
+    }
+    if (options->source)
+        plan.kernels.in_full = SIZE_MAX;
+    if (options->timeline)
+        plan.timeline_rows = SIZE_MAX;
+    return plan;
+}
 
 static void add_shell_word(Text *text, const char *word)
 {
@@ -120,41 +147,109 @@ static size_t print_notes(Page *page, const Digest *digest, size_t most)
     return count > most ? count - most : 0;
 }
 
-static void print_where_to_go_on(Page *page, const char *path, bool abridged)
+static void print_step(Page *page, const char *purpose, const char *command)
 {
-    Text word = {0};
-    text_add(&word, *path == '-' ? "./" : "");
-    add_shell_word(&word, path);
     page->indent = 2;
-    page_words(page, STYLE_DIM, abridged ? "For the rest:" : "Line by line:");
-    page_words(page, STYLE_PLAIN, " lanewise report %s%s", word.bytes, abridged ? "" : " --source");
+    page_words(page, STYLE_DIM, "%s", purpose);
+    page_words(page, STYLE_PLAIN, " %s", command);
     page_end_line(page);
-    text_free(&word);
+}
+
+/* A pattern for --kernel that finds a name. A template's arguments are left off, and so are namespaces. */
+static void add_pattern(Text *text, const char *name)
+{
+    char *stem = short_name(name, 0);
+    Text pattern = {0};
+    for (const char *at = stem; *at && *at != '<'; at++)
+        text_printf(&pattern, "%s%c", strchr("\\^$.|?*+()[]{}", *at) ? "\\" : "", *at);
+    add_shell_word(text, text_string(&pattern));
+    text_free(&pattern);
+    free(stem);
+}
+
+/* The next level down: from the run to its first finding's kernel, and from a kernel to its rule. */
+static void print_next_steps(Page *page, const Digest *digest, const KernelRows *rows, const char *path, bool abridged)
+{
+    const Finding *first = digest->findings.count ? digest->findings.items[0] : NULL;
+    const ProfileKernel *kernel = rows->count ? rows->items[0].main->kernel : NULL;
+    for (size_t i = digest->findings.count; i--;)
+        if (digest->findings.items[i]->kernel && !digest->findings.items[i]->minor)
+            kernel = digest->findings.items[i]->kernel;
+    Text command = {0};
+    text_add(&command, path && *path == '-' ? "lanewise report ./" : "lanewise report ");
+    add_shell_word(&command, path ? path : "...");
+    const size_t stem = command.length;
+    if (digest->filtered)
+        kernel = NULL;
+    if (kernel || first || abridged)
+        page_end_line(page);
+    if (kernel) {
+        text_add(&command, " --kernel ");
+        add_pattern(&command, kernel->name);
+        print_step(page, "Line by line:", command.bytes);
+    }
+    if (abridged) {
+        command.length = stem;
+        text_add(&command, " --all");
+        print_step(page, "For the rest:", command.bytes);
+    }
+    if (first)
+        print_step(page, "For the rule:", label_printf("lanewise explain %s", first->rule).text);
+    text_free(&command);
+}
+
+/* Returns how many were left out. A kernel with no counts is told of only if it was asked for. */
+static size_t print_kernels_in_full(Page *page, const Digest *digest, const KernelRows *rows, size_t most)
+{
+    double total_ns = 0;
+    VEC_EACH (entry, digest->profile->entries)
+        total_ns += fmax(entry_total_time_ns(entry), 0);
+    size_t shown = 0, uncounted = 0;
+    bool has_listing = false;
+    for (size_t i = 0; i < rows->count && shown < most; i++) {
+        const KernelRow *row = &rows->items[i];
+        const bool has_counts = row->main->sum.counts.rows.count;
+        uncounted += !has_counts && !digest->filtered;
+        if (!has_counts && !digest->filtered)
+            continue;
+        shown++;
+        page_end_line(page);
+        print_kernel_details(page, digest, row, total_ns);
+        if (has_counts)
+            print_annotated_source(page, digest, row->main);
+        has_listing |= has_counts;
+    }
+    if (has_listing)
+        print_source_legend(page);
+    if (uncounted) {
+        page_end_line(page);
+        page_words(page, STYLE_DIM, "%s no counts, and so no lines to show.", label_plural(uncounted, "kernel has", "kernels have").text);
+        page_end_line(page);
+    }
+    return most ? rows->count - shown - uncounted : 0;
 }
 
 void print_text(const Digest *digest, const ReportOptions *options, FILE *out)
 {
-    const bool is_summary = options->summary_of != NULL;
+    const Plan plan = plan_for(digest, options);
     Page page = {.out = out, .terminal = terminal_of(out)};
     KernelRows rows = kernel_rows(digest);
     print_command(&page, digest->profile);
     print_overview(&page, digest, &rows);
-    print_verdict(&page, digest);
-    size_t left_out = is_summary && rows.count > SUMMARY_KERNELS + 1;
-    if (rows.count) {
+    if (!digest->filtered)
+        print_verdict(&page, digest);
+    size_t left_out = rows.count > plan.whole_table;
+    if (rows.count > (digest->filtered ? 1 : 0)) {
         page_end_line(&page);
-        print_kernel_table(&page, &rows, is_summary ? SUMMARY_KERNELS : SIZE_MAX);
-        if (!digest->findings.count)
-            print_no_findings(&page, digest);
+        print_kernel_table(&page, digest, &rows, left_out ? plan.kernels.most : SIZE_MAX);
     }
-    left_out += print_findings(&page, digest, is_summary ? SUMMARY_FINDINGS_IN_FULL : SIZE_MAX,
-                               is_summary ? SUMMARY_FINDINGS : SIZE_MAX);
-    if (!is_summary)
-        print_timeline(&page, digest, options->timeline ? SIZE_MAX : TIMELINE_ROWS);
-    if (rows.count && options->source)
-        print_annotated_source(&page, digest, &rows);
-    left_out += print_notes(&page, digest, is_summary ? SUMMARY_NOTES : SIZE_MAX);
-    if (is_summary && (rows.count || left_out))
-        print_where_to_go_on(&page, options->summary_of, left_out > 0);
+    if (plan.timeline_rows)
+        print_timeline(&page, digest, plan.timeline_rows);
+    left_out += print_kernels_in_full(&page, digest, &rows, plan.kernels.in_full);
+    if (rows.count && !digest->findings.count)
+        print_no_findings(&page, digest);
+    left_out += print_findings(&page, digest, plan.findings);
+    left_out += print_notes(&page, digest, plan.notes);
+    print_next_steps(&page, digest, &rows, options->summary_of ? options->summary_of : options->path, left_out > 0);
     VEC_FREE(rows);
 }

@@ -5,6 +5,7 @@
 #include "report/text.h"
 
 enum { NAME_COLUMNS = 60, MARGIN = 3, ABRIDGED_LINES = 4 };
+enum { ALWAYS_IN_FULL = 3 }; /* after those, a minor finding gets only its title */
 
 /* A finding that stands for its kernel's other lines with the same fix, and for the same line in other instances of
  * its template. */
@@ -24,17 +25,6 @@ static bool is_other_instance(const Finding *a, const Finding *b)
            place_compare(a->place, b->place) == 0 && strcmp(a->rule, b->rule) == 0;
 }
 
-static int by_joint_gain(const void *left, const void *right)
-{
-    const Finding *a = ((const Folded *)left)->finding, *b = ((const Folded *)right)->finding;
-    const double a_ns = fmax(a->joint.saved_ns, 0), b_ns = fmax(b->joint.saved_ns, 0); /* NaN becomes 0 */
-    if (a->minor != b->minor)
-        return a->minor ? 1 : -1;
-    if (a_ns != b_ns)
-        return a_ns < b_ns ? 1 : -1;
-    return a < b ? -1 : 1;
-}
-
 static FoldedList fold(const Digest *digest)
 {
     FoldedList list = {0};
@@ -50,12 +40,15 @@ static FoldedList fold(const Digest *digest)
         else
             VEC_PUSH(list, (Folded){finding, 0});
     }
-    if (list.count)
-        qsort(list.items, list.count, sizeof(Folded), by_joint_gain);
     return list;
 }
 
-static void print_title(Page *page, size_t number, const Folded *folded)
+static Label speedup_label(double speedup)
+{
+    return label_printf("%.*fx", speedup < 1.195 ? 2 : speedup < 9.95, speedup);
+}
+
+static void print_title(Page *page, size_t number, const Folded *folded, bool alone)
 {
     const Finding *finding = folded->finding;
     char *name = finding->kernel ? short_name(finding->kernel->name, NAME_COLUMNS) : NULL;
@@ -71,6 +64,8 @@ static void print_title(Page *page, size_t number, const Folded *folded)
                    label_plural(folded->others, "other instance", "other instances").text);
     if (finding->minor)
         page_words(page, STYLE_DIM, " (minor)");
+    else if (alone && !isnan(finding->joint.speedup))
+        page_words(page, STYLE_GOOD, ": %s", speedup_label(finding->joint.speedup).text);
     page_end_line(page);
     free(name);
 }
@@ -103,11 +98,14 @@ static void print_gain(Page *page, const Finding *finding)
 {
     const Gain gain = finding->joint;
     print_label(page, "Gain:");
-    if (finding->minor || gain.speedup < 1.005)
-        page_words(page, STYLE_PLAIN, " little at this size, where something else bounds the kernel (modelled).");
+    if (gain.speedup < 1.005)
+        page_words(page, STYLE_PLAIN, " little at this size, where something else bounds the %s (modelled).",
+                   finding->entry ? "kernel" : "run");
     else
-        page_words(page, STYLE_GOOD, " up to %.*fx for %s, which saves %s (modelled).", gain.speedup < 1.1 ? 2 : 1,
-                   gain.speedup, finding->entry ? "this kernel" : "the run", label_time(round(gain.saved_ns)).text);
+        page_words(page, finding->minor ? STYLE_PLAIN : STYLE_GOOD, " %s %s for %s, which saves %s (modelled%s).",
+                   finding->rough ? "perhaps" : "about", speedup_label(gain.speedup).text,
+                   finding->entry ? "this kernel" : "the run", label_time(round(gain.saved_ns)).text,
+                   finding->rough ? ", with half of the waste removed" : "");
     page_end_line(page);
 }
 
@@ -131,21 +129,30 @@ static void print_details(Page *page, const Digest *digest, const Finding *findi
         print_gain(page, finding);
 }
 
-size_t print_findings(Page *page, const Digest *digest, size_t in_full, size_t most)
+size_t print_findings(Page *page, const Digest *digest, Extent extent)
 {
     FoldedList list = fold(digest);
-    for (size_t i = 0; i < list.count && i < most; i++) {
+    const bool is_whole = extent.in_full == SIZE_MAX;
+    size_t in_full = MIN_OF(extent.in_full, list.count);
+    while (!is_whole && in_full > ALWAYS_IN_FULL && list.items[in_full - 1].finding->minor)
+        in_full--;
+    for (size_t i = 0; i < list.count && i < extent.most; i++) {
         if (i <= in_full)
             page_end_line(page);
-        print_title(page, i + 1, &list.items[i]);
+        print_title(page, i + 1, &list.items[i], i >= in_full);
         if (i < in_full)
-            print_details(page, digest, list.items[i].finding, in_full == SIZE_MAX ? SIZE_MAX : ABRIDGED_LINES);
+            print_details(page, digest, list.items[i].finding, is_whole ? SIZE_MAX : ABRIDGED_LINES);
     }
-    if (list.count > most) {
-        page_words(page, STYLE_DIM, "and %s", label_plural(list.count - most, "more finding", "more findings").text);
+    if (list.count > extent.most) {
+        page_words(page, STYLE_DIM, "and %s", label_plural(list.count - extent.most, "more finding", "more findings").text);
         page_end_line(page);
     }
-    const size_t abridged = list.count > in_full ? list.count - in_full : 0;
+    if (digest->silenced.count) {
+        page_end_line(page);
+        page_words(page, STYLE_DIM, "%s silenced by comments.", label_plural(digest->silenced.count, "finding is", "findings are").text);
+        page_end_line(page);
+    }
+    const size_t abridged = list.count - in_full;
     VEC_FREE(list);
     return abridged;
 }

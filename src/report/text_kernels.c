@@ -80,11 +80,12 @@ KernelRows kernel_rows(const Digest *digest)
 
 typedef struct Cell {
     const KernelRow *row;
+    Analysis *analysis;
     double total_ns;
     bool mixed; /* the rows are of several devices */
 } Cell;
 
-static Label dim3_label(Dim3 size)
+Label label_dim3(Dim3 size)
 {
     if (size.z != 1)
         return label_printf("%ux%ux%u", size.x, size.y, size.z);
@@ -114,12 +115,12 @@ static Label launches_cell(Cell cell)
 
 static Label grid_cell(Cell cell)
 {
-    return cell.row->shapes > 1 ? label_plural(cell.row->shapes, "shape", "shapes") : dim3_label(cell.row->main->grid);
+    return cell.row->shapes > 1 ? label_plural(cell.row->shapes, "shape", "shapes") : label_dim3(cell.row->main->grid);
 }
 
 static Label block_cell(Cell cell)
 {
-    return dim3_label(cell.row->main->block);
+    return label_dim3(cell.row->main->block);
 }
 
 static Label occupancy_cell(Cell cell)
@@ -133,14 +134,20 @@ static Label registers_cell(Cell cell)
     return registers == LOG_UNKNOWN ? label_printf("-") : label_printf("%u", registers);
 }
 
-/* A narrow terminal loses the last ones. */
+static Label limiter_cell(Cell cell)
+{
+    const EntryModel *model = analysis_entry(cell.analysis, cell.row->main);
+    return label_printf("%s", model && model->device_known ? limiter_words(&model->estimate) : "-");
+}
+
+/* A narrow terminal loses the last ones. A column with nothing but dashes is left out. */
 static const struct {
     const char *heading;
     Label (*label)(Cell cell);
     bool only_if_mixed;
 } columns[] = {
     {"Time", time_cell, false},           {"Source", origin_cell, true},   {"Share", share_cell, false},
-    {"Launches", launches_cell, false},   {"Grid", grid_cell, false},      {"Block", block_cell, false},
+    {"Launches", launches_cell, false},   {"Limiter", limiter_cell, false}, {"Grid", grid_cell, false},      {"Block", block_cell, false},
     {"Occupancy", occupancy_cell, false}, {"Regs", registers_cell, false},
 };
 
@@ -160,10 +167,15 @@ static size_t choose_widths(const Page *page, const KernelRow *rows, size_t coun
         if (columns[c].only_if_mixed && !cell.mixed)
             continue;
         size_t needed = strlen(columns[c].heading);
+        bool is_known = false;
         for (cell.row = rows; cell.row < rows + count; cell.row++) {
-            const size_t taken = page_columns(columns[c].label(cell).text);
+            const Label label = columns[c].label(cell);
+            const size_t taken = page_columns(label.text);
             needed = MAX_OF(needed, taken);
+            is_known |= strcmp(label.text, "-") != 0;
         }
+        if (!is_known)
+            continue;
         if (c > 0 && used + GAP + needed + MIN_OF(name_width, (size_t)NARROWEST_NAME) > width)
             break;
         used += widths[c] = GAP + needed;
@@ -171,9 +183,9 @@ static size_t choose_widths(const Page *page, const KernelRow *rows, size_t coun
     return MIN_OF(name_width, width > used ? width - used : 1);
 }
 
-void print_kernel_table(Page *page, const KernelRows *rows, size_t most)
+void print_kernel_table(Page *page, const Digest *digest, const KernelRows *rows, size_t most)
 {
-    Cell cell = {0};
+    Cell cell = {.analysis = digest->analysis};
     VEC_EACH (row, *rows) {
         cell.total_ns += or_zero(row->time_ns);
         cell.mixed |= row->main->device != rows->items[0].main->device;
