@@ -7,11 +7,11 @@
 
 struct Digest {
     const Profile *profile;
-    VEC(const ProfileEntry *) entries; /* those that the filter passes */
+    VEC(const ProfileEntry *) entries;       /* those that the filter passes */
     VEC(const Finding *) findings, silenced; /* likewise; a filter passes none of the timeline's */
     bool filtered;
-    VEC(ProfileNote) notes;            /* the profile's and those that follow from it, the gravest first */
-    const char *engine, *gpu;          /* NULL if unknown, or if the runs differ */
+    VEC(ProfileNote) notes;   /* the profile's and those that follow from it, the gravest first */
+    const char *engine, *gpu; /* NULL if unknown, or if the runs differ */
     Analysis *analysis;
     Timeline timeline;
     struct json_t *sweep; /* as in ReportOptions */

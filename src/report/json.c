@@ -95,7 +95,7 @@ json_t *finding_json(const Finding *finding)
     json_object_set_new(object, "speedup", json_out_ratio(round(finding->joint.speedup * 1000) / 1000));
     json_object_set_new(object, "saved_ns", json_out_number(round(finding->joint.saved_ns)));
     json_object_set_new(object, "line_saved_ns", json_out_number(round(finding->own.saved_ns)));
- json_object_set_new(object, "rough", json_boolean(finding->rough));
+    json_object_set_new(object, "rough", json_boolean(finding->rough));
     json_object_set_new(object, "minor", json_boolean(finding->minor));
     free(source);
     return object;

@@ -22,8 +22,8 @@ typedef struct ReportOptions {
     ReportFormat format;
     /* For the one-screen summary after a run: the profile's path, to name where the rest can be read. */
     const char *summary_of;
-    const char *path; /* of the only profile, for the commands that the text suggests; or NULL */
-    bool all; /* abridge no list of the text */
+    const char *path;            /* of the only profile, for the commands that the text suggests; or NULL */
+    bool all;                    /* abridge no list of the text */
     const KernelFilter *kernels; /* NULL for all */
     bool source;                 /* add the annotated source to the text */
     struct json_t *sweep;        /* of several runs, for JSON and HTML to include; or NULL */

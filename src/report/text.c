@@ -11,7 +11,7 @@ enum { NAMED_KERNELS = 3, NAME_COLUMNS = 40 };
 
 /* How much of each list is shown. */
 typedef struct Plan {
-    Extent kernels; /* those in full get their limiter and source */
+    Extent kernels;     /* those in full get their limiter and source */
     size_t whole_table; /* the most kernels that are listed without abridging */
     Extent findings;
     size_t timeline_rows, notes;
@@ -223,7 +223,8 @@ static size_t print_kernels_in_full(Page *page, const Digest *digest, const Kern
         print_source_legend(page);
     if (uncounted) {
         page_end_line(page);
-        page_words(page, STYLE_DIM, "%s no counts, and so no lines to show.", label_plural(uncounted, "kernel has", "kernels have").text);
+        page_words(page, STYLE_DIM, "%s no counts, and so no lines to show.",
+                   label_plural(uncounted, "kernel has", "kernels have").text);
         page_end_line(page);
     }
     return most ? rows->count - shown - uncounted : 0;

@@ -144,12 +144,14 @@ size_t print_findings(Page *page, const Digest *digest, Extent extent)
             print_details(page, digest, list.items[i].finding, is_whole ? SIZE_MAX : ABRIDGED_LINES);
     }
     if (list.count > extent.most) {
-        page_words(page, STYLE_DIM, "and %s", label_plural(list.count - extent.most, "more finding", "more findings").text);
+        page_words(page, STYLE_DIM, "and %s",
+                   label_plural(list.count - extent.most, "more finding", "more findings").text);
         page_end_line(page);
     }
     if (digest->silenced.count) {
         page_end_line(page);
-        page_words(page, STYLE_DIM, "%s silenced by comments.", label_plural(digest->silenced.count, "finding is", "findings are").text);
+        page_words(page, STYLE_DIM, "%s silenced by comments.",
+                   label_plural(digest->silenced.count, "finding is", "findings are").text);
         page_end_line(page);
     }
     const size_t abridged = list.count - in_full;

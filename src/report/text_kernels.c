@@ -146,9 +146,9 @@ static const struct {
     Label (*label)(Cell cell);
     bool only_if_mixed;
 } columns[] = {
-    {"Time", time_cell, false},           {"Source", origin_cell, true},   {"Share", share_cell, false},
-    {"Launches", launches_cell, false},   {"Limiter", limiter_cell, false}, {"Grid", grid_cell, false},      {"Block", block_cell, false},
-    {"Occupancy", occupancy_cell, false}, {"Regs", registers_cell, false},
+    {"Time", time_cell, false},         {"Source", origin_cell, true},        {"Share", share_cell, false},
+    {"Launches", launches_cell, false}, {"Limiter", limiter_cell, false},     {"Grid", grid_cell, false},
+    {"Block", block_cell, false},       {"Occupancy", occupancy_cell, false}, {"Regs", registers_cell, false},
 };
 
 /* Fills in each column's width with its gap, or 0 to leave it out, and returns the width for names. */
