@@ -44,9 +44,10 @@ static const Lesson lessons[] = {
         .summary = "copies and kernels take turns",
         .why = "A GPU has a copy engine for each direction, beside its multiprocessors, and all three can work at "
                "once. One stream runs its work in order, so it keeps two of them idle at any time.",
-        .when = "Uploads, kernels and downloads reach under a quarter of the overlap that they could, and splitting "
-                "them into chunks would save 5% of the run after the cost of the added calls. lanewise cannot tell "
-                "whether a kernel needs all of its input at once.",
+        .when =
+            "Uploads, kernels and downloads reach under a quarter of the overlap that they could, and splitting "
+            "them into chunks would save 5% of the run after the cost of the added calls. Many kernels on one "
+            "upload count only in a loop over batches. lanewise cannot tell whether a kernel needs all of its input.",
         .before = "cudaMemcpy(device, host, n * 4, cudaMemcpyHostToDevice);\n"
                   "square<<<n / 256, 256>>>(device);\n"
                   "cudaMemcpy(host, device, n * 4, cudaMemcpyDeviceToHost);\n",
@@ -67,8 +68,8 @@ static const Lesson lessons[] = {
         .why = "A block runs on one multiprocessor, so a grid of a few blocks leaves most of the GPU idle. Kernels of "
                "different streams can use the rest, but those of one stream never overlap.",
         .when = "Four or more kernels in a row, each longer than two launch calls and with blocks for at most half of "
-                "the multiprocessors, run alone, and overlapping them would save 20% of the run. lanewise cannot tell "
-                "whether one needs another's results.",
+                "the multiprocessors, run alone, and overlapping them would save 20% of the run. Kernels that take "
+                "turns many times are left alone, but lanewise cannot tell whether one needs another's results.",
         .before = "for (int i = 0; i < jobs; i++)\n"
                   "    solve<<<4, 256>>>(job[i]);\n",
         .after = "for (int i = 0; i < jobs; i++)\n"

@@ -10,7 +10,7 @@
 
 static struct {
     atomic_bool paused;
-    bool timeline_only, ever_started;
+    bool timeline_only;
     Moment paused_at;
     bool has_work;
     Moment first_queued, last_end; /* of the recorded work */
@@ -58,7 +58,6 @@ void recording_start(void)
     log_event(runtime.log, &pause);
     recording.skipped_bare_ns += to.bare_ns - MIN_OF(to.bare_ns, MAX_OF(from.bare_ns, recording.last_end.bare_ns));
     recording.paused = false;
-    recording.ever_started = true;
 }
 
 bool recording_counts_launch(void)
@@ -93,9 +92,6 @@ LogEvent job_event(const Job *job, EventKind kind, Moment start, uint64_t durati
 void recording_finish(void)
 {
     nvtx_finish();
-    if (recording.paused && !recording.ever_started && getenv(ENV_START_PAUSED) && runtime.started)
-        log_note(runtime.log, NOTE_WARNING, LOG_UNKNOWN,
-                 "Nothing was recorded: with --start-paused, the program must call cudaProfilerStart.");
     if (!recording.has_work)
         return;
     const uint64_t span_ns = recording.last_end.bare_ns - recording.first_queued.bare_ns;

@@ -3,7 +3,8 @@
 
 #include "timeline/rule.h"
 
-enum { SMALL_BYTES = 64 << 10 };
+enum { SMALL_BYTES = 64 << 10, FEW_COPIES = 3 };
+static const double PINNING_GBS = 19; /* cudaHostRegister, beside an H100 */
 /* A loop's first upload and last download, and a flag that each step reads, are needed. They count only from here. */
 static const double SET_UP_SHARE = 1.0 / 3, LONE_COPY_SHARE = 0.2;
 

@@ -3,7 +3,7 @@
 
 #include "timeline/rule.h"
 
-enum { LEAST_IN_SERIES = 4 };
+enum { LEAST_IN_SERIES = 4, LEAST_IN_ITERATION = 64 };
 static const double NARROW_SHARE = 0.5;
 
 /* Keeps the name that most kernels have, if any has a majority, in found->name. */
@@ -73,6 +73,17 @@ typedef struct Series {
 
 enum { SHARE_NS = NAME_LEAD + 1 };
 
+/* Kernels that take turns in one stream, many times over, are the steps of an iteration, and each needs the last. */
+static bool iterates(const Series *series)
+{
+    size_t changes = 0;
+    for (size_t i = 1; i < series->ops.count; i++) {
+        const Activity *what = series->ops.items[i]->span->what, *before = series->ops.items[i - 1]->span->what;
+        changes += what->name != before->name && what->stream == before->stream;
+    }
+    return series->ops.count >= LEAST_IN_ITERATION && changes > series->ops.count / 4;
+}
+
 static void end_series(Series *series, const Track *track, Case *found)
 {
     double total_ns = 0, longest_ns = 0, packed_ns = 0;
@@ -83,7 +94,7 @@ static void end_series(Series *series, const Track *track, Case *found)
     }
     const double least_ns =
         fmax(fmax(longest_ns, packed_ns), (double)series->ops.count * track->ceilings.launch_call_ns);
-    if (series->ops.count >= LEAST_IN_SERIES && total_ns > least_ns) {
+    if (series->ops.count >= LEAST_IN_SERIES && total_ns > least_ns && !iterates(series)) {
         VEC_EACH (op, series->ops) {
             const double ns = (double)op_ns(*op);
             case_add(found, (*op)->call, (Tally){1, 0, ns, ns * (1 - least_ns / total_ns)});

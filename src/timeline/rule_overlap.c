@@ -3,17 +3,17 @@
 
 #include "timeline/rule.h"
 
-enum { LEAST_BYTES = 64 << 10, MOST_CHUNKS = 16 };
+enum { LEAST_BYTES = 64 << 10, MOST_CHUNKS = 16, LEAST_BATCHES = 3 };
 static const double SET_UP_SHARE = 1.0 / 3;
 static const double PIPELINED_FROM = 0.25; /* of the overlap that is possible */
 
-enum { UPLOAD_NS, KERNEL_NS, DOWNLOAD_NS };
+enum { UPLOAD_NS, KERNEL_NS, DOWNLOAD_NS, PHASES };
 
 /* A GPU's work from one upload that finds it idle to the next. */
 typedef struct Phase {
     Intervals busy, of_kind[OP_KIND_COUNT];
     const Op *largest; /* copy */
-    uint64_t copies, bytes;
+    uint64_t kernels, copies, bytes;
     bool computed;      /* it has got past its uploads */
     bool disturbed;     /* lanewise waited for the GPU in it */
     bool could_overlap; /* a copy was pinned, and in a stream of the program's own */
@@ -46,6 +46,7 @@ static void judge(const Phase *phase, const Track *track, Case *found)
     case_add(found, phase->largest->call, (Tally){phase->copies, phase->bytes, busy_ns, saved_ns});
     for (size_t i = 0; i < COUNT_OF(ns); i++)
         found->figures[i] += ns[i];
+    found->figures[PHASES]++;
 }
 
 static void phase_free(Phase *phase)
@@ -63,6 +64,7 @@ static void phase_add(Phase *phase, const Op *op)
     intervals_add(&phase->of_kind[op->kind], op->start_ns, op->end_ns);
     phase->computed |= op->kind != OP_UPLOAD;
     phase->disturbed |= op->call && op->call->disturbed;
+    phase->kernels += op->kind == OP_KERNEL;
     if (op->kind == OP_KERNEL)
         return;
     phase->copies++;
@@ -78,28 +80,36 @@ static bool starts_phase(const Phase *phase, const Op *op)
     return op->kind == OP_UPLOAD && phase->computed && !intervals_within(&phase->busy, op->start_ns, UINT64_MAX);
 }
 
-static void end_phase(Phase *phase, const Track *track, Case *found, Case *set_up)
+/* Phases that are judged apart. */
+typedef struct SideCases {
+    Case set_up;
+    Case iterating; /* many kernels work on the same data, so only another batch's copies could overlap them */
+} SideCases;
+
+static void end_phase(Phase *phase, const Track *track, Case *found, SideCases *sides)
 {
-    judge(phase, track, phase->has_set_up ? set_up : found);
+    const bool iterates = phase->kernels > 2 * phase->copies + 6;
+    judge(phase, track, iterates ? &sides->iterating : phase->has_set_up ? &sides->set_up : found);
     phase_free(phase);
 }
 
 static void examine(const Track *track, Case *found)
 {
-    Case set_up = {0};
+    SideCases sides = {0};
     Phase *phases = alloc_zeroed(track->gpus.count, sizeof *phases);
     VEC_EACH (op, track->ops) {
         const bool is_large_copy = op_is_transfer(op) && !op->is_fault && op->span->bytes > LEAST_BYTES;
         if (op->kind != OP_KERNEL && !is_large_copy)
             continue;
         if (starts_phase(&phases[op->gpu], op))
-            end_phase(&phases[op->gpu], track, found, &set_up);
+            end_phase(&phases[op->gpu], track, found, &sides);
         phase_add(&phases[op->gpu], op);
     }
     for (size_t i = 0; i < track->gpus.count; i++)
-        end_phase(&phases[i], track, found, &set_up);
+        end_phase(&phases[i], track, found, &sides);
     free(phases);
-    case_admit(found, &set_up, track, SET_UP_SHARE);
+    case_admit(found, &sides.set_up, track, SET_UP_SHARE);
+    case_admit(found, &sides.iterating, track, sides.iterating.figures[PHASES] >= LEAST_BATCHES ? 0 : INFINITY);
 }
 
 static void describe(const Case *found, const Timeline *timeline, Text *evidence, Text *fix)
@@ -110,8 +120,10 @@ static void describe(const Case *found, const Timeline *timeline, Text *evidence
                 "%s of uploads, %s of kernels and %s of downloads ran one after another, though the GPU can do all "
                 "three at once",
                 label_ns(ns[UPLOAD_NS]).text, label_ns(ns[KERNEL_NS]).text, label_ns(ns[DOWNLOAD_NS]).text);
-    text_add(fix, "Split the data into chunks, and queue each chunk's cudaMemcpyAsync, kernel and copy back in one of "
-                  "several streams. The host memory must be pinned. Wait once, after the last chunk.");
+    text_add(
+        fix,
+        "Split the data into chunks, and queue each chunk's cudaMemcpyAsync, kernel and copy back in one of "
+        "several streams, from pinned memory. If a kernel needs all of its input, upload the next batch meanwhile.");
 }
 
 const TimelineRule no_overlap_rule = {"no-overlap", 1, 0.05, false, examine, describe};

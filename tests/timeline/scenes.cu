@@ -72,13 +72,13 @@ static void set_up_copies()
 
 static void chunks(bool wait)
 {
-    const int each = N / STREAMS;
-    for (int i = 0; i < 4 * STREAMS; i++) {
+    const int each = N, bytes = each * sizeof(float);
+    for (int i = 0; i < 2 * STREAMS; i++) {
         const int at = i % STREAMS * each;
         const cudaStream_t stream = streams[i % STREAMS];
-        cudaMemcpyAsync(device + at, pinned + at, each * sizeof(float), cudaMemcpyHostToDevice, stream);
+        cudaMemcpyAsync(device + at, pinned + at, bytes, cudaMemcpyHostToDevice, stream); // waited_chunks
         add_one<<<each / THREADS, THREADS, 0, stream>>>(device + at);
-        cudaMemcpyAsync(pinned + at, device + at, each * sizeof(float), cudaMemcpyDeviceToHost, stream);
+        cudaMemcpyAsync(pinned + at, device + at, bytes, cudaMemcpyDeviceToHost, stream);
         if (wait)
             cudaStreamSynchronize(stream);
     }
@@ -304,7 +304,7 @@ int main(int argc, char **argv)
         if (argc < 2 || strcmp(argv[1], scene.name))
             continue;
         cudaMalloc(&device, 8 * BYTES);
-        cudaMallocHost(&pinned, BYTES);
+        cudaMallocHost(&pinned, STREAMS * BYTES);
         for (cudaStream_t &stream : streams)
             cudaStreamCreate(&stream);
         scene.play();
