@@ -8,7 +8,7 @@
 #include "report/trace_tracks.h"
 
 /* An arrow leads from a call to the first work that it queued. */
-enum { FLOW_WANTED = 1, FLOW_STARTED, FLOW_ENDED };
+enum { FLOW_CALLED = 1, FLOW_WANTED, FLOW_STARTED, FLOW_ENDED };
 
 typedef struct Trace {
     const Digest *digest;
@@ -200,6 +200,21 @@ static void print_spans(Trace *trace, const History *history)
     VEC_FREE(together);
 }
 
+static void find_flows(Trace *trace, const History *history)
+{
+    VEC_EACH (span, history->spans) {
+        const uint64_t id = flow_of(span);
+        if (!span->correlation || !is_shown(trace, span->what))
+            continue;
+        if (span->what->kind <= EVENT_CALL) {
+            uint64_t *state = map_entry(&trace->flows, &id, sizeof id);
+            *state = MAX_OF(*state, FLOW_CALLED);
+        } else if (kind_is_on_device(span->what->kind) && map_find(&trace->flows, &id, sizeof id)) {
+            *map_find(&trace->flows, &id, sizeof id) = FLOW_WANTED;
+        }
+    }
+}
+
 void print_trace(const Digest *digest, FILE *out)
 {
     const Profile *profile = digest->profile;
@@ -211,9 +226,7 @@ void print_trace(const Digest *digest, FILE *out)
                    .is_shown = alloc_zeroed(profile->entries.count + 1, sizeof(bool))};
     VEC_EACH (entry, digest->entries)
         trace.is_shown[*entry - profile->entries.items] = true;
-    VEC_EACH (span, history->spans)
-        if (kind_is_on_device(span->what->kind) && span->correlation && is_shown(&trace, span->what))
-            *map_entry(&trace.flows, &(uint64_t){flow_of(span)}, sizeof(uint64_t)) = FLOW_WANTED;
+    find_flows(&trace, history);
 
     fputs("{\"displayTimeUnit\":\"ns\",\"otherData\":{\"version\":\"lanewise " LW_VERSION "\"},\"traceEvents\":[", out);
     if (history->spans.count)

@@ -56,8 +56,10 @@ static void describe_pageable(const Case *found, const Timeline *timeline, Text 
                 label_ns(total->time_ns).text, (double)total->bytes / total->time_ns,
                 (double)total->bytes / found->figures[PINNED_NS]);
     text_add(fix,
-             "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister (pin_memory in PyTorch). "
-             "Pinning takes time too, so do it once and reuse the buffer.");
+             "Allocate the host buffer with cudaMallocHost, or pin it with cudaHostRegister (pin_memory in PyTorch).");
+    if (total->count <= MAX_OF(found->suspects.count, FEW_COPIES))
+        text_printf(fix, " Pinning this much takes about %s itself, so the gain is for a buffer that is used again.",
+                    label_ns((double)total->bytes / PINNING_GBS).text);
 }
 
 const TimelineRule pageable_copy_rule = {"pageable-copy", 1, 0.05, false, examine_pageable, describe_pageable};

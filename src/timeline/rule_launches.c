@@ -3,7 +3,7 @@
 
 #include "timeline/rule.h"
 
-enum { LEAST_IN_SERIES = 4, LEAST_IN_ITERATION = 64 };
+enum { LEAST_IN_SERIES = 4, LEAST_IN_ITERATION = 48 };
 static const double NARROW_SHARE = 0.5;
 
 /* Keeps the name that most kernels have, if any has a majority, in found->name. */
@@ -73,15 +73,24 @@ typedef struct Series {
 
 enum { SHARE_NS = NAME_LEAD + 1 };
 
-/* Kernels that take turns in one stream, many times over, are the steps of an iteration, and each needs the last. */
-static bool iterates(const Series *series)
+static uint64_t blocks_of(const Track *track, const Op *op)
 {
-    size_t changes = 0;
+    return dim3_volume(track->profile->entries.items[op->span->what->entry].grid);
+}
+
+/* Kernels that take turns in one stream many times over, or whose grid grows block by block as a wavefront's does,
+ * are the steps of an iteration, and each needs the last. */
+static bool iterates(const Series *series, const Track *track)
+{
+    size_t steps = 0;
     for (size_t i = 1; i < series->ops.count; i++) {
-        const Activity *what = series->ops.items[i]->span->what, *before = series->ops.items[i - 1]->span->what;
-        changes += what->name != before->name && what->stream == before->stream;
+        const Op *op = series->ops.items[i], *before = series->ops.items[i - 1];
+        const uint64_t blocks = blocks_of(track, op), blocks_before = blocks_of(track, before);
+        steps += op->span->what->stream == before->span->what->stream &&
+                 (op->span->what->name != before->span->what->name ||
+                  MAX_OF(blocks, blocks_before) - MIN_OF(blocks, blocks_before) == 1);
     }
-    return series->ops.count >= LEAST_IN_ITERATION && changes > series->ops.count / 4;
+    return series->ops.count >= LEAST_IN_ITERATION && steps > series->ops.count / 4;
 }
 
 static void end_series(Series *series, const Track *track, Case *found)
@@ -94,7 +103,7 @@ static void end_series(Series *series, const Track *track, Case *found)
     }
     const double least_ns =
         fmax(fmax(longest_ns, packed_ns), (double)series->ops.count * track->ceilings.launch_call_ns);
-    if (series->ops.count >= LEAST_IN_SERIES && total_ns > least_ns && !iterates(series)) {
+    if (series->ops.count >= LEAST_IN_SERIES && total_ns > least_ns && !iterates(series, track)) {
         VEC_EACH (op, series->ops) {
             const double ns = (double)op_ns(*op);
             case_add(found, (*op)->call, (Tally){1, 0, ns, ns * (1 - least_ns / total_ns)});
