@@ -50,7 +50,7 @@ static Runner *ready_runner(TwinMode mode)
 {
     Error error;
     Runner *runner = runner_for(attempt.kernel, mode, attempt.launch, &error);
-    if (runner && runner_prepare(runner, attempt.kernel, &error))
+    if (runner && runner_prepare(runner, attempt.kernel, attempt.launch, &error))
         return runner;
     catalog_give_up(attempt.kernel, error.message);
     return NULL;

@@ -79,3 +79,18 @@ const void *launch_parameter(const Launch *launch, const PtxFunction *kernel, ui
             return (const char *)entry[1] + ptx_parameter_offset(kernel, position);
     return NULL;
 }
+
+Words launch_parameter_words(const Launch *launch, const PtxFunction *kernel)
+{
+    Words words = {0};
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        const char *bytes = launch_parameter(launch, kernel, i);
+        uint64_t word;
+        for (size_t at = 0; bytes && at + sizeof word <= kernel->parameters[i]->size; at += sizeof word) {
+            memcpy(&word, bytes + at, sizeof word);
+            if (word >> 32)
+                VEC_PUSH(words, word);
+        }
+    }
+    return words;
+}

@@ -1,6 +1,7 @@
 /* A kernel launch, whichever call asked for it. */
 #pragma once
 
+#include "base/vec.h"
 #include "inject/api.h"
 #include "ptx/ir.h"
 
@@ -27,3 +28,8 @@ CUresult launch_again(const Launch *launch, CUfunction function, CUstream stream
 
 /* The bytes of a parameter. NULL if the call lacks them. */
 const void *launch_parameter(const Launch *launch, const PtxFunction *kernel, uint32_t position);
+
+typedef VEC(uint64_t) Words;
+
+/* The aligned words of all parameters that are large enough to be pointers. The caller frees them. */
+Words launch_parameter_words(const Launch *launch, const PtxFunction *kernel);

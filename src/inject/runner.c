@@ -52,7 +52,7 @@ static TwinOptions options_for(const Kernel *kernel, TwinMode mode, const Launch
         limit = (uint32_t)MIN_OF(fitting / REGISTER_STEP * REGISTER_STEP, MAX_THREAD_REGISTERS);
     const uint32_t spare = limit - MIN_OF(limit, MAX_OF(own, PROBE_REGISTERS) + PROBE_REGISTERS);
     return (TwinOptions){mode, kernel->context->device->sm, limit, MIN_OF(spare / 2, MAX_REGISTER_COUNTERS),
-                         INLINE_PROBES};
+                         INLINE_PROBES, session.sampling};
 }
 
 /* The driver keeps what it compiles in a cache on disk. PTX that is newer than the driver goes to ptxas. */
@@ -178,11 +178,30 @@ static bool raise_stack_limit(Runner *runner, Error *error)
     return true;
 }
 
-bool runner_prepare(Runner *runner, const Kernel *kernel, Error *error)
+/* The size of the allocations that the parameters point into. */
+static uint64_t reachable_bytes(const Runner *runner, const Kernel *kernel, const Launch *launch)
+{
+    Words words = launch_parameter_words(launch, kernel->entry);
+    uint64_t bytes = 0;
+    Range range = {0};
+    VEC_EACH (word, words)
+        if (*word - range.start >= range.size && api.cuMemGetAddressRange(&range.start, &range.size, *word) == CUDA_SUCCESS)
+            bytes += range.size;
+    VEC_FREE(words);
+    VEC_EACH (variable, runner->twin->bound)
+        bytes += (*variable)->size;
+    return bytes;
+}
+
+bool runner_prepare(Runner *runner, const Kernel *kernel, const Launch *launch, Error *error)
 {
     const CUstream stream = kernel->context->work_stream;
+    const uint32_t thinning = twin_thinning(runner->twin, reachable_bytes(runner, kernel, launch));
+    runner->shape = launch->shape;
     return driver_ok(api.cuMemsetD32Async(runner->buffer, 0, 2 * runner->twin->buffer_words, stream),
                      "clearing its counters", error) &&
+           driver_ok(api.cuMemsetD32Async(runner->buffer + TWIN_THINNING_WORD * sizeof(uint64_t), thinning, 1, stream),
+                     "preparing its twin", error) &&
            share_variables(runner, kernel, error) &&
            driver_ok(api.cuStreamSynchronize(stream), "preparing its twin", error) &&
            (!kernel->traits.recurses || raise_stack_limit(runner, error));
@@ -234,7 +253,7 @@ bool runner_log_counts(const Runner *runner, const Kernel *kernel, uint32_t *id,
                     ran_to_the_end(buffer, error);
     CountSet counts = {0};
     if (ok)
-        twin_read(runner->twin, buffer, &counts);
+        twin_read(runner->twin, buffer, runner->shape.grid, runner->shape.block, &counts);
     const bool counted = ok && (counts.rows.count || error_set(error, "its twin did not run"));
     if (counted)
         *id = log_counts(session.log, kernel->facts->logged.id, &counts);

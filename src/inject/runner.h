@@ -10,6 +10,7 @@ typedef struct Runner {
     CUmodule module;
     CUfunction function;
     CUdeviceptr buffer;
+    LaunchShape shape;         /* of the launch that it was last prepared for */
     size_t former_stack_bytes; /* while the context's limit is raised; else 0 */
 } Runner;
 
@@ -22,7 +23,7 @@ Runner *runner_for(Kernel *kernel, TwinMode mode, const Launch *launch, Error *e
 void runner_unload_all(Kernel *kernel);
 
 /* Clears the counters, and gives the twin the kernel's variables and attributes. */
-bool runner_prepare(Runner *runner, const Kernel *kernel, Error *error);
+bool runner_prepare(Runner *runner, const Kernel *kernel, const Launch *launch, Error *error);
 /* Undoes what runner_prepare did to the context. */
 void runner_release(Runner *runner);
 

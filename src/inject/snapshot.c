@@ -46,7 +46,7 @@ static bool move_last(Ranges *ranges, uint64_t address)
 /* `word` is eight bytes of a parameter, which may or may not be a pointer. */
 static bool add_pointee(Ranges *ranges, const Context *context, uint64_t word, Error *reason)
 {
-    if (word >> 32 == 0 || move_last(ranges, word))
+    if (move_last(ranges, word))
         return true;
     const int type = pointer_attribute(word, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
     if (type <= 0)
@@ -67,16 +67,12 @@ static bool add_pointee(Ranges *ranges, const Context *context, uint64_t word, E
 
 static bool add_parameters(Ranges *ranges, const Kernel *kernel, const Launch *launch, Error *reason)
 {
-    for (uint32_t i = 0; i < kernel->entry->parameter_count; i++) {
-        const char *bytes = launch_parameter(launch, kernel->entry, i);
-        uint64_t word;
-        for (size_t at = 0; bytes && at + sizeof word <= kernel->entry->parameters[i]->size; at += sizeof word) {
-            memcpy(&word, bytes + at, sizeof word);
-            if (!add_pointee(ranges, kernel->context, word, reason))
-                return false;
-        }
-    }
-    return true;
+    Words words = launch_parameter_words(launch, kernel->entry);
+    bool ok = true;
+    VEC_EACH (word, words)
+        ok = ok && add_pointee(ranges, kernel->context, *word, reason);
+    VEC_FREE(words);
+    return ok;
 }
 
 /* The kernel's module's variables that it names, or with `all` the rest too. */

@@ -6,6 +6,7 @@
 #include "twin/probes.h"
 #include "twin/products.h"
 #include "twin/survey.h"
+#include "twin/tally.h"
 
 typedef struct Span {
     const char *begin, *end;
@@ -93,7 +94,7 @@ static void write_insn(Twin *twin, const Emitter *emitter, const PtxInsn *insn, 
     const bool rehearses = emitter->plan->options.mode != TWIN_STAND_IN;
     if (rehearses && survey_fails(insn)) {
         probe_failure(emitter, insn);
-    } else if (!kept) {
+    } else if (!kept || insn->op == PTX_OP_SETMAXNREG) { /* its numbers were chosen for the original */
         return;
     } else if (rehearses && insn->op == PTX_OP_CALL && survey_callee(insn) == CALLEE_PRINTF) {
         copy_replacing(twin, text, find_word(text, "vprintf"), SILENT_PRINTF);
@@ -103,12 +104,6 @@ static void write_insn(Twin *twin, const Emitter *emitter, const PtxInsn *insn, 
     } else if (!products_write(&twin->ptx, emitter->function, insn) && !write_rebound(twin, emitter, insn, text)) {
         copy(twin, text.begin, text.end);
     }
-}
-
-static void place(Twin *twin, Text *probes)
-{
-    text_append(&twin->ptx, probes->bytes, probes->length);
-    text_clear(probes);
 }
 
 /* Probes may hold calls of their own, so they come before a call's arguments. */
@@ -123,7 +118,6 @@ static bool cannot_be_passed(const PtxInsn *insn)
 static void write_block(Twin *twin, const Emitter *emitter, uint32_t *copied)
 {
     const FunctionPlan *plan = emitter->function;
-    Text waiting = {0};
     for (uint32_t at = emitter->block->begin; at < emitter->block->end; at++) {
         const PtxInsn *insn = &plan->function->insns[at];
         copy_gap(twin, span_of(twin, *copied, insn->text_begin));
@@ -136,18 +130,16 @@ static void write_block(Twin *twin, const Emitter *emitter, uint32_t *copied)
             probe_block_entry(emitter);
         else if (insn[-1].op == PTX_OP_CALL)
             probe_active_lanes(emitter);
-        probe_insn(emitter, insn, &plan->insns[at], &waiting);
-        if (!plan->unbroken[at] || cannot_be_passed(insn))
-            place(twin, &waiting);
-        if (insn->op == PTX_OP_RET || insn->op == PTX_OP_EXIT)
-            probe_function_exit(emitter, insn);
+        probe_insn(emitter, insn, &plan->insns[at]);
         if (insn->op == PTX_OP_BRA)
             probe_bare_edges(emitter);
+        else if (cannot_be_passed(insn) || (tally_is_full(emitter->tally) && !plan->unbroken[at]))
+            tally_place(emitter);
+        if (insn->op == PTX_OP_RET || insn->op == PTX_OP_EXIT)
+            probe_function_exit(emitter, insn);
         write_insn(twin, emitter, insn, !plan->kept || plan->kept[at]);
     }
-    place(twin, &waiting);
-    text_free(&waiting);
-    if (plan->function->insns[emitter->block->end - 1].op != PTX_OP_BRA)
+    if (!emitter->block->is_bare && plan->function->insns[emitter->block->end - 1].op != PTX_OP_BRA)
         probe_bare_edges(emitter);
     if (emitter->block->loop_depth && emitter->block->to_bare[EDGE_FALLS].block != PTX_NONE)
         probe_function_exit(emitter, NULL);
@@ -156,7 +148,8 @@ static void write_block(Twin *twin, const Emitter *emitter, uint32_t *copied)
 void body_write(Twin *twin, const FunctionPlan *plan)
 {
     const PtxFunction *function = plan->function;
-    Emitter emitter = {&twin->ptx, twin, twin->plan, plan, NULL};
+    Tally tally = {0};
+    Emitter emitter = {&twin->ptx, twin, twin->plan, plan, NULL, &tally};
     body_write_signature(twin, function);
     text_add(&twin->ptx, "{");
     probe_function_entry(&emitter);
@@ -167,4 +160,5 @@ void body_write(Twin *twin, const FunctionPlan *plan)
     copy_gap(twin, span_of(twin, copied, function->text_end - 1));
     probe_function_exit(&emitter, NULL);
     text_add(&twin->ptx, "}\n\n");
+    tally_free(&tally);
 }

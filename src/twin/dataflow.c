@@ -91,7 +91,7 @@ static bool runs_without_memory(const PtxFunction *kernel, const PtxInsn *insn)
     const unsigned properties = ptx_op_properties(insn->op);
     if (insn->op == PTX_OP_LD)
         return insn->spaces[0] == PTX_CONST || loads_launch_input(kernel, insn);
-    if (insn->op == PTX_OP_CALL || insn->op == PTX_OP_WMMA)
+    if (insn->op == PTX_OP_CALL || insn->op == PTX_OP_WMMA || insn->op == PTX_OP_WGMMA)
         return false;
     return properties == PTX_PURE || properties == PTX_WARP_WIDE || steers(insn);
 }

@@ -64,6 +64,19 @@ static uint32_t site_for(Planner *planner, const PtxInsn *insn, const Request *r
     return number;
 }
 
+static void add_use(Planner *planner, SiteUse use)
+{
+    enum { LOOKED_BACK = 32 };
+    TwinPlan *plan = planner->plan;
+    for (size_t i = plan->uses.count - MIN_OF(plan->uses.count, LOOKED_BACK); i < plan->uses.count; i++) {
+        const SiteUse *earlier = &plan->uses.items[i];
+        const bool is_same = earlier->site == use.site && earlier->displacement == use.displacement;
+        use.marks_read &= !(is_same && earlier->marks_read);
+        use.marks_written &= !(is_same && earlier->marks_written);
+    }
+    VEC_PUSH(plan->uses, use);
+}
+
 static void plan_request(Planner *planner, const PtxInsn *insn, const Request *request)
 {
     static const PtxSpace spaces[] = {PTX_GLOBAL, PTX_SHARED, PTX_LOCAL};
@@ -72,7 +85,9 @@ static void plan_request(Planner *planner, const PtxInsn *insn, const Request *r
             continue;
         const uint32_t site = site_for(planner, insn, request, spaces[i]);
         const uint64_t measured = planner->plan->sites.items[site].request.address->value;
-        VEC_PUSH(planner->plan->uses, (SiteUse){site, request->address->value - measured});
+        const bool marks = spaces[i] == PTX_GLOBAL && planner->plan->options.sampling == SAMPLING_GRID;
+        add_use(planner, (SiteUse){site, request->address->value - measured, marks && request->reads,
+                                   marks && request->writes});
     }
 }
 
@@ -186,14 +201,15 @@ static void plan_function(TwinPlan *plan, FunctionPlan *result)
 
 static bool measured_alike(const Site *a, const Site *b)
 {
-    return a->space == b->space && a->always == b->always &&
-           (a->space == PTX_LOCAL || (a->request.size == b->request.size && a->request.rule == b->request.rule &&
-                                      a->request.lane_limit == b->request.lane_limit));
+    return a->always == b->always && a->request.size == b->request.size && a->request.rule == b->request.rule &&
+           a->request.lane_limit == b->request.lane_limit;
 }
 
 static void share_routine(TwinPlan *plan, uint32_t number)
 {
     Site *site = &plan->sites.items[number];
+    if (site->space != PTX_SHARED)
+        return;
     for (site->routine = 0; site->routine < plan->routines.count; site->routine++)
         if (measured_alike(site, &plan->sites.items[plan->routines.items[site->routine]]))
             return;
@@ -227,7 +243,10 @@ void plan_counters(TwinPlan *plan, size_t header_words)
         plan_function(plan, function);
         choose_registers(function, exits_leave_loops_early(function) ? 0 : register_counters);
     }
-    if (plan->sites.count > plan->options.inline_probes)
+    size_t shared_sites = 0;
+    VEC_EACH (site, plan->sites)
+        shared_sites += site->space == PTX_SHARED;
+    if (shared_sites > plan->options.inline_probes)
         VEC_EACH (function, plan->functions)
             share_routines(plan, function);
 
@@ -237,4 +256,7 @@ void plan_counters(TwinPlan *plan, size_t header_words)
     plan->replica_words = ROUND_UP(plan->slot_count, LINE_WORDS);
     for (plan->replicas = MAX_REPLICAS; plan->replicas > 1 && plan->replicas * plan->replica_words > MAX_COUNTER_WORDS;)
         plan->replicas /= 2;
+    plan->footprint_word = plan->counter_word + plan->replicas * plan->replica_words;
+    const size_t footprint_bytes = plan->options.sampling == SAMPLING_GRID ? 2 * FOOTPRINT_PLACES : 0;
+    plan->buffer_words = plan->footprint_word + footprint_bytes / sizeof(uint64_t);
 }

@@ -1,6 +1,7 @@
 /* What a twin counts, and where in its buffer.
  *
- *   stop | bound addresses | worst[sites] | samples[sites][2][32] | counters[replicas][replica_words]
+ *   stop | thinning | bound addresses | worst[sites] | samples[sites][2][32] | counters[replicas][replica_words]
+ *        | footprint[read, written][FOOTPRINT_PLACES]
  *
  * Multiprocessors add to different replicas, so that they seldom meet. Counters hold what departs from the
  * common case (idle lanes, wasted sectors), because a zero need not be added. */
@@ -19,7 +20,7 @@ typedef uint32_t Slot; /* a counter's place in a replica, or PTX_NONE */
  *   rank (6 bits) | number of the warp (26 bits) | half of the lane's address (32 bits)
  *
  * So the words with the highest upper half are of one request, with no need for a lock. */
-enum { WARP_NUMBER_BITS = 26, SAMPLE_WORDS = 2 * WARP_LANES };
+enum { WARP_NUMBER_BITS = 26, SAMPLE_WORDS = 2 * WARP_LANES, FOOTPRINT_PLACES = 1 << 16 };
 
 /* Measures one request in one space. Later requests of its block that must cost the same use it too. */
 typedef struct Site {
@@ -29,12 +30,13 @@ typedef struct Site {
     bool always;         /* each pass of its block makes a request, so `requests` is the block's `warps` */
     Slot requests;       /* for local memory, lanes */
     Slot cost, waste;    /* consecutive, after its own `requests` */
-    uint32_t routine;    /* that measures it, or PTX_NONE where its probe stands in line */
+    uint32_t routine;    /* that measures its wavefronts, or PTX_NONE where its probe stands in line */
 } Site;
 
 typedef struct SiteUse {
     uint32_t site;
     uint64_t displacement; /* from the site's addresses to this instruction's */
+    bool marks_read, marks_written; /* in the footprint, unless an earlier use has */
 } SiteUse;
 
 typedef struct InsnPlan {
@@ -82,12 +84,13 @@ typedef struct TwinPlan {
     TwinTraits traits;
     PtxReach reach;
     uint32_t target_sm;
+    bool skips_probes; /* warps outside the sample must run too, and jump past them */
     VEC(FunctionPlan) functions; /* in the order of their instructions */
     VEC(Site) sites;
     VEC(SiteUse) uses;
     VEC(uint32_t) routines; /* for each, the first site that calls it */
     uint32_t slot_count, replicas;
-    size_t worst_word, sample_word, counter_word, replica_words;
+    size_t worst_word, sample_word, counter_word, replica_words, footprint_word, buffer_words;
     Arena arena;
 } TwinPlan;
 

@@ -2,99 +2,61 @@
 
 #include <inttypes.h>
 
-enum { WORD_BYTES = sizeof(uint64_t), ROW_BYTES = SHARED_BANKS * BANK_BYTES, MAX_BLOCK_WARPS = 32 };
-
-PRINTF_LIKE(2, 3) static void emit(const Emitter *emitter, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    text_vprintf(emitter->out, format, arguments);
-    va_end(arguments);
-    text_add(emitter->out, "\n\t");
-}
+#include "twin/costs.h"
+#include "twin/footprint.h"
+#include "twin/tally.h"
 
 static const PtxRegister *register_of(const Emitter *emitter, uint32_t reg)
 {
     return &emitter->function->function->registers[reg];
 }
 
-/* Adds a 32-bit value that all active lanes agree on. */
-static void count(const Emitter *emitter, Slot slot, const char *value)
-{
-    emit(emitter, "cvt.u64.u32 lw$wide, %s;", value);
-    if (emitter->block->in_registers) {
-        emit(emitter, "@lw$leads add.u64 lw$count%u, lw$count%u, lw$wide;", slot, slot);
-        return;
-    }
-    emit(emitter, "setp.ne.and.u32 lw$p, %s, 0, lw$leads;", value);
-    emit(emitter, "@lw$p red.global.add.u64 [lw$replica+%u], lw$wide;", slot * WORD_BYTES);
-}
-
 static void count_if(const Emitter *emitter, Slot slot, const char *predicate)
 {
     emit(emitter, "selp.u32 lw$a, 1, 0, %s;", predicate);
-    count(emitter, slot, "lw$a");
+    tally_count(emitter, slot, "lw$a");
 }
 
-/* Calls `visit` for each counter of the function that lives in a register. */
-static void each_register_counter(const Emitter *emitter, void (*visit)(const Emitter *, Slot))
+/* lw$skips = whether the warp is outside the sample: the middle block, or that block's middle warp. Work that grows
+ * or shrinks along the grid is at its mean there. */
+static void choose_sample(const Emitter *emitter)
 {
-    const FunctionPlan *function = emitter->function;
-    for (const BlockPlan *block = function->blocks; block < function->blocks + function->block_count; block++)
-        for (Slot slot = block->first_slot; block->in_registers && slot < block->slot_end; slot++)
-            visit(emitter, slot);
-}
-
-static void declare_counter(const Emitter *emitter, Slot slot)
-{
-    emit(emitter, ".reg .b64 lw$count%u; mov.u64 lw$count%u, 0;", slot, slot);
-}
-
-static void add_up_counter(const Emitter *emitter, Slot slot)
-{
-    emit(emitter, "setp.ne.and.u64 lw$p, lw$count%u, 0, lw$on;", slot);
-    emit(emitter, "@lw$p red.global.add.u64 [lw$replica+%u], lw$count%u;", slot * WORD_BYTES, slot);
-}
-
-/* lw$a = the linear index of a thread in its block, or of a block in the grid. */
-static void load_linear_index(const Emitter *emitter, const char *name)
-{
-    emit(emitter, "mov.u32 lw$a, %%%s.z;", name);
-    for (const char *axis = "yx"; *axis; axis++)
-        emit(emitter, "mov.u32 lw$b, %%n%s.%c; mov.u32 lw$c, %%%s.%c; mad.lo.u32 lw$a, lw$a, lw$b, lw$c;", name, *axis,
-             name, *axis);
-}
-
-static void number_warp(const Emitter *emitter)
-{
-    load_linear_index(emitter, "tid");
-    emit(emitter, "shr.u32 lw$warp, lw$a, %d;", __builtin_ctz(WARP_LANES));
-    load_linear_index(emitter, "ctaid");
-    emit(emitter, "mad.lo.u32 lw$warp, lw$a, %d, lw$warp; and.b32 lw$warp, lw$warp, %u;", MAX_BLOCK_WARPS,
-         (1u << WARP_NUMBER_BITS) - 1);
+    const bool may_leave = emitter->plan->options.mode == TWIN_DRY;
+    emit(emitter, ".reg .pred lw$skips; mov.pred lw$skips, 0;");
+    for (const char *axis = "xyz"; *axis; axis++) {
+        emit(emitter, "mov.u32 lw$a, %%nctaid.%c; sub.u32 lw$a, lw$a, 1; shr.u32 lw$a, lw$a, 1;", *axis);
+        emit(emitter, "mov.u32 lw$b, %%ctaid.%c; setp.ne.or.u32 lw$skips, lw$a, lw$b, lw$skips;", *axis);
+    }
+    if (may_leave)
+        emit(emitter, "@lw$skips exit;");
+    if (emitter->plan->options.sampling != SAMPLING_WARP)
+        return;
+    emit(emitter, "mov.u32 lw$a, %%ntid.x; mov.u32 lw$b, %%ntid.y; mov.u32 lw$c, %%ntid.z;");
+    emit(emitter, "mul.lo.u32 lw$a, lw$a, lw$b; mad.lo.u32 lw$a, lw$a, lw$c, -1; shr.u32 lw$start, lw$a, %d;",
+         __builtin_ctz(2 * WARP_LANES));
+    emit_linear_index(emitter, "lw$a", "tid");
+    emit(emitter, "shr.u32 lw$a, lw$a, %d; setp.ne.or.u32 lw$skips, lw$a, lw$start, lw$skips;",
+         __builtin_ctz(WARP_LANES));
+    if (!emitter->plan->skips_probes)
+        emit(emitter, "@lw$skips exit;");
 }
 
 void probe_function_entry(const Emitter *emitter)
 {
     const TwinPlan *plan = emitter->plan;
-    emit(emitter, "\n\t.reg .pred lw$leads, lw$on, lw$first, lw$p, lw$q;");
-    emit(emitter, ".reg .b32 lw$lane, lw$below, lw$active, lw$lanes, lw$same, lw$start, lw$group, lw$cost;");
-    emit(emitter, ".reg .b32 lw$warp, lw$a, lw$b, lw$c;");
-    emit(emitter, ".reg .pred lw$noted_on<%u>; .reg .b64 lw$noted_address<%u>;", plan->slot_count, plan->slot_count);
-    emit(emitter, ".reg .b64 lw$buffer, lw$replica, lw$sample, lw$address, lw$wide, " VARIABLE_REGISTER ";");
-    emit(emitter, "mov.u32 lw$lane, %%laneid; mov.u32 lw$below, %%lanemask_lt; mov.u64 lw$buffer, " TWIN_BUFFER ";");
-    emit(emitter, "mad.wide.u32 lw$sample, lw$lane, %d, lw$buffer;", WORD_BYTES);
-    /* An address that differs by lane keeps ptxas from summing each add over the warp first. */
-    emit(emitter, "mov.u32 lw$a, %%smid; add.u32 lw$a, lw$a, lw$lane; and.b32 lw$a, lw$a, %u;", plan->replicas - 1);
-    emit(emitter, "mad.wide.u32 lw$replica, lw$a, %zu, lw$buffer;", plan->replica_words * WORD_BYTES);
-    emit(emitter, "add.u64 lw$replica, lw$replica, %zu;", plan->counter_word * WORD_BYTES);
-    number_warp(emitter);
-    each_register_counter(emitter, declare_counter);
+    emit_registers(emitter);
+    emit(emitter, ".reg .pred lw$noted_on<%u>; .reg .b64 lw$noted_address<%u>, " VARIABLE_REGISTER ";",
+         plan->slot_count, plan->slot_count);
+    if (plan->options.sampling == SAMPLING_GRID)
+        footprint_declare(emitter);
+    else
+        choose_sample(emitter);
+    tally_declare(emitter);
 }
 
 void probe_active_lanes(const Emitter *emitter)
 {
-    emit(emitter, "activemask.b32 lw$active; and.b32 lw$a, lw$active, lw$below; setp.eq.u32 lw$leads, lw$a, 0;");
+    emit(emitter, "activemask.b32 lw$active;");
 }
 
 void probe_block_entry(const Emitter *emitter)
@@ -103,10 +65,11 @@ void probe_block_entry(const Emitter *emitter)
         emit(emitter, "ld.volatile.global.u32 lw$a, [lw$buffer+%d]; setp.ne.u32 lw$p, lw$a, %d; @lw$p exit;",
              TWIN_STOP_WORD * WORD_BYTES, TWIN_RUNNING);
     probe_active_lanes(emitter);
-    emit(emitter, "mov.u32 lw$a, 1;");
-    count(emitter, emitter->block->passes.warps, "lw$a");
-    emit(emitter, "not.b32 lw$a, lw$active; popc.b32 lw$a, lw$a;");
-    count(emitter, emitter->block->passes.idle_lanes, "lw$a");
+    const Emitter later = tally_later(emitter);
+    emit(&later, "mov.u32 lw$a, 1;");
+    tally_count(&later, emitter->block->passes.warps, "lw$a");
+    emit(&later, "not.b32 lw$a, lw$active; popc.b32 lw$a, lw$a;");
+    tally_count(&later, emitter->block->passes.idle_lanes, "lw$a");
 }
 
 /* lw$on = whether the lane's guard holds. */
@@ -124,7 +87,7 @@ void probe_function_exit(const Emitter *emitter, const PtxInsn *insn)
     if (!emitter->function->uses_registers)
         return;
     load_guard(emitter, insn);
-    each_register_counter(emitter, add_up_counter);
+    tally_add_up_registers(emitter);
 }
 
 /* lw$on = whether the lane will take this edge out of the block. */
@@ -139,20 +102,22 @@ static void load_edge(const Emitter *emitter, int edge)
 void probe_bare_edges(const Emitter *emitter)
 {
     const BlockPlan *block = emitter->block;
+    const Emitter later = tally_later(emitter);
     for (int edge = 0; edge < EDGE_COUNT; edge++) {
         const Passes passes = block->to_bare[edge].passes;
         if (passes.warps == block->passes.warps)
             continue;
-        load_edge(emitter, edge);
-        emit(emitter, "vote.sync.ballot.b32 lw$lanes, lw$on, lw$active; setp.ne.u32 lw$q, lw$lanes, 0;");
-        count_if(emitter, passes.warps, "lw$q");
-        emit(emitter, "not.b32 lw$a, lw$lanes; popc.b32 lw$a, lw$a; selp.u32 lw$a, lw$a, 0, lw$q;");
-        count(emitter, passes.idle_lanes, "lw$a");
+        load_edge(&later, edge);
+        emit(&later, "vote.sync.ballot.b32 lw$lanes, lw$on, lw$active; setp.ne.u32 lw$q, lw$lanes, 0;");
+        count_if(&later, passes.warps, "lw$q");
+        emit(&later, "not.b32 lw$a, lw$lanes; popc.b32 lw$a, lw$a; selp.u32 lw$a, lw$a, 0, lw$q;");
+        tally_count(&later, passes.idle_lanes, "lw$a");
     }
+    tally_place(emitter);
     for (int edge = 0; edge < EDGE_COUNT; edge++)
         if (block->to_bare[edge].block != PTX_NONE && !block->loop_depth) {
             load_edge(emitter, edge);
-            each_register_counter(emitter, add_up_counter);
+            tally_add_up_registers(emitter);
         }
 }
 
@@ -253,113 +218,22 @@ static void select_lanes(const Emitter *emitter, const Site *site)
         emit(emitter, "cvta.to.shared.u64 lw$address, lw$address;");
 }
 
-/* lw$same = the lanes of the request whose address lies in the same `unit` bytes as this lane's.
- * Comparing 32 bits halves the cost; sectors that differ only beyond them are a multiple of 128 GB apart. */
-static void match_units(const Emitter *emitter, unsigned unit)
+static void measure_site(const Emitter *later, const Site *site)
 {
-    emit(emitter, "shr.u64 lw$wide, lw$address, %d; cvt.u32.u64 lw$c, lw$wide;", __builtin_ctz(unit));
-    emit(emitter, "match.any.sync.b32 lw$same, lw$c, lw$active; and.b32 lw$same, lw$same, lw$lanes;");
-}
-
-/* lw$first = whether the lane takes part and is the lowest of lw$same; lw$b = the mask of such lanes. */
-static void find_first_lanes(const Emitter *emitter)
-{
-    emit(emitter, "and.b32 lw$a, lw$same, lw$below; setp.eq.and.u32 lw$first, lw$a, 0, lw$on;");
-    emit(emitter, "vote.sync.ballot.b32 lw$b, lw$first, lw$active;");
-}
-
-static void measure_sectors(const Emitter *emitter)
-{
-    match_units(emitter, SECTOR_BYTES);
-    find_first_lanes(emitter);
-    emit(emitter, "popc.b32 lw$cost, lw$b;");
-}
-
-/* `result` = whether no lane's partner, lane^flip, takes part with another address. */
-static void partners_agree(const Emitter *emitter, unsigned flip, const char *result)
-{
-    emit(emitter, "xor.b32 lw$a, lw$lanes, lw$same; xor.b32 lw$b, lw$lane, %u; shr.u32 lw$a, lw$a, lw$b;", flip);
-    emit(emitter, "and.b32 lw$a, lw$a, 1; setp.ne.and.u32 %s, lw$a, 0, lw$on;", result);
-    emit(emitter, "vote.sync.all.pred %s, !%s, lw$active;", result, result);
-}
-
-/* lw$group = the lanes that go through the banks with this one; lw$start = the lowest of them. */
-static void find_group(const Emitter *emitter, const Request *request)
-{
-    const uint32_t lanes = ROW_BYTES / MAX_OF(request->size, BANK_BYTES);
-    emit(emitter, "mov.u32 lw$a, %u;", lanes);
-    if (request->rule == BANKS_LOAD && lanes < WARP_LANES) {
-        partners_agree(emitter, 1, "lw$p");
-        partners_agree(emitter, 2, "lw$q");
-        emit(emitter, "or.pred lw$p, lw$p, lw$q; selp.u32 lw$a, %u, %u, lw$p;", 2 * lanes, lanes);
-    }
-    emit(emitter, "sub.u32 lw$a, %d, lw$a; and.b32 lw$start, lw$lane, lw$a;", WARP_LANES);
-    emit(emitter, "mov.b32 lw$group, -1; shr.u32 lw$group, lw$group, lw$a; shl.b32 lw$group, lw$group, lw$start;");
-}
-
-/* A word's wavefront is its place in the queue at its bank, counted from the start of its group.
- * The cost is the number of different wavefronts. */
-static void measure_wavefronts(const Emitter *emitter, const Request *request)
-{
-    match_units(emitter, BANK_BYTES);
-    find_group(emitter, request);
-    emit(emitter, "and.b32 lw$same, lw$same, %s;", request->rule == BANKS_ATOMIC ? "0" : "lw$group");
-    find_first_lanes(emitter);
-    emit(emitter, "and.b32 lw$c, lw$c, %d; match.any.sync.b32 lw$a, lw$c, lw$active;", SHARED_BANKS - 1);
-    emit(emitter, "and.b32 lw$a, lw$a, lw$b; and.b32 lw$a, lw$a, lw$group; and.b32 lw$a, lw$a, lw$below;");
-    emit(emitter, "popc.b32 lw$a, lw$a; add.u32 lw$c, lw$a, lw$start;");
-    if (emitter->plan->target_sm >= 80) {
-        emit(emitter, "selp.b32 lw$a, 1, 0, lw$first; shl.b32 lw$a, lw$a, lw$c;");
-        emit(emitter, "redux.sync.or.b32 lw$b, lw$a, lw$active;");
-    } else {
-        emit(emitter, "match.any.sync.b32 lw$same, lw$c, lw$active; and.b32 lw$same, lw$same, lw$b;");
-        emit(emitter, "and.b32 lw$a, lw$same, lw$below; setp.eq.and.u32 lw$first, lw$a, 0, lw$first;");
-        emit(emitter, "vote.sync.ballot.b32 lw$b, lw$first, lw$active;");
-    }
-    emit(emitter, "popc.b32 lw$cost, lw$b;");
-}
-
-/* Keeps the request if its waste, in lw$c, is the highest so far. The load is a plain one and no atomic returns a
- * value: ptxas would take a loop with either for a wait, and stop holding its lanes together. */
-static void keep_sample(const Emitter *emitter, const Site *site, size_t number)
-{
-    const size_t worst = (emitter->plan->worst_word + number) * WORD_BYTES;
-    const size_t sample = (emitter->plan->sample_word + number * SAMPLE_WORDS) * WORD_BYTES;
-    emit(emitter, "add.u32 lw$c, lw$c, 1; ld.global.u32 lw$a, [lw$buffer+%zu];", worst);
-    emit(emitter,
-         "setp.gt.u32 lw$p, lw$c, lw$a; vote.sync.any.pred lw$p, lw$p, lw$active; and.pred lw$p, lw$p, lw$on;");
-    emit(emitter, "mad.lo.u32 lw$start, lw$c, %u, lw$warp; mov.b64 {lw$a, lw$b}, lw$address;", 1u << WARP_NUMBER_BITS);
-    emit(emitter, "mov.b64 lw$address, {lw$a, lw$start}; mov.b64 lw$wide, {lw$b, lw$start};");
-    emit(emitter, "@lw$p red.global.max.u32 [lw$buffer+%zu], lw$c;", worst);
-    emit(emitter, "@lw$p red.global.max.u64 [lw$sample+%zu], lw$address;", sample);
-    if (site->space == PTX_GLOBAL)
-        emit(emitter, "@lw$p red.global.max.u64 [lw$sample+%zu], lw$wide;", sample + (size_t)WARP_LANES * WORD_BYTES);
-}
-
-static void measure_site(const Emitter *emitter, const Site *site, size_t number)
-{
-    const bool all_take_part = site->always && site->request.lane_limit == WARP_LANES;
-    emit(emitter, all_take_part ? "mov.b32 lw$lanes, lw$active;" : "vote.sync.ballot.b32 lw$lanes, lw$on, lw$active;");
+    costs_measure(later, site);
     if (site->space == PTX_LOCAL) {
-        emit(emitter, "popc.b32 lw$a, lw$lanes;");
-        count(emitter, site->requests, "lw$a");
+        emit(later, "popc.b32 lw$a, lw$lanes;");
+        tally_count(later, site->requests, "lw$a");
         return;
     }
     if (!site->always) {
-        emit(emitter, "setp.ne.u32 lw$q, lw$lanes, 0;");
-        count_if(emitter, site->requests, "lw$q");
+        emit(later, "setp.ne.u32 lw$q, lw$lanes, 0;");
+        count_if(later, site->requests, "lw$q");
     }
-    if (site->space == PTX_SHARED)
-        measure_wavefronts(emitter, &site->request);
-    else
-        measure_sectors(emitter);
-    const unsigned unit = site->space == PTX_SHARED ? ROW_BYTES : SECTOR_BYTES;
-    emit(emitter, "popc.b32 lw$c, lw$lanes; mad.lo.u32 lw$c, lw$c, %u, %u; shr.u32 lw$c, lw$c, %d;", site->request.size,
-         unit - 1, __builtin_ctz(unit));
-    emit(emitter, "min.u32 lw$c, lw$c, lw$cost; sub.u32 lw$c, lw$cost, lw$c;");
-    count(emitter, site->cost, "lw$cost");
-    count(emitter, site->waste, "lw$c");
-    keep_sample(emitter, site, number);
+    costs_find_waste(later, site);
+    tally_count(later, site->cost, "lw$cost");
+    tally_count(later, site->waste, "lw$c");
+    tally_offer_sample(later, (uint32_t)(site - later->plan->sites.items), "lw$c");
 }
 
 /* lw$c = a number for the way that the lane goes: the first entry of the table with its label. */
@@ -382,7 +256,7 @@ static void measure_outcome(const Emitter *emitter, const PtxInsn *insn, const I
 {
     if (plan->enabled != PTX_NONE) {
         emit(emitter, "vote.sync.ballot.b32 lw$lanes, lw$on, lw$active; popc.b32 lw$a, lw$lanes;");
-        count(emitter, plan->enabled, "lw$a");
+        tally_count(emitter, plan->enabled, "lw$a");
     }
     if (insn->op == PTX_OP_BRX) {
         find_jump_target(emitter, insn);
@@ -394,70 +268,50 @@ static void measure_outcome(const Emitter *emitter, const PtxInsn *insn, const I
     }
 }
 
-/* Hands lw$on to the later code, in a register named for one of the probe's own counters. */
-static void note_lanes(const Emitter *now, const Emitter *later, Slot slot)
+static Slot noting_slot(const Site *site)
 {
-    emit(now, "mov.pred lw$noted_on%u, lw$on;", slot);
-    emit(later, "mov.pred lw$on, lw$noted_on%u;", slot);
+    return site->space == PTX_LOCAL ? site->requests : site->cost;
 }
 
-static void probe_site(const Emitter *now, const Emitter *later, const Site *site)
+/* The later code finds a request in registers that are named for one of its site's counters. */
+static void note_request(const Emitter *emitter, const Site *site)
 {
-    const Slot slot = site->space == PTX_LOCAL ? site->requests : site->cost;
-    load_guard(now, site->insn);
-    load_address(now, &site->request);
-    select_lanes(now, site);
-    note_lanes(now, later, slot);
-    emit(now, "mov.b64 lw$noted_address%u, lw$address;", slot);
-    emit(later, "mov.b64 lw$address, lw$noted_address%u;", slot);
-    const size_t number = (size_t)(site - now->plan->sites.items);
-    if (site->routine == PTX_NONE) {
-        measure_site(later, site, number);
+    load_guard(emitter, site->insn);
+    load_address(emitter, &site->request);
+    select_lanes(emitter, site);
+    const Slot slot = noting_slot(site);
+    emit(emitter, "mov.pred lw$noted_on%u, lw$on; mov.b64 lw$noted_address%u, lw$address;", slot, slot);
+}
+
+static void probe_use(const Emitter *emitter, const PtxInsn *insn, const SiteUse *use)
+{
+    const Site *site = &emitter->plan->sites.items[use->site];
+    const Emitter later = tally_later(emitter);
+    const bool measures = site->insn == insn;
+    if (!measures && !use->marks_read && !use->marks_written)
         return;
+    const Slot slot = noting_slot(site);
+    emit(&later, "mov.pred lw$on, lw$noted_on%u; mov.b64 lw$address, lw$noted_address%u;", slot, slot);
+    if (measures) {
+        note_request(emitter, site);
+        measure_site(&later, site);
     }
-    emit(later, "selp.u32 lw$a, 1, 0, lw$on; mov.u32 lw$b, %u; mov.u32 lw$c, %zu;", slot - 1, number);
-    emit(later, "call lw$measure%u, (lw$address, lw$a, lw$b, lw$c);", site->routine);
+    if (use->marks_read)
+        footprint_mark(&later, use->displacement, false);
+    if (use->marks_written)
+        footprint_mark(&later, use->displacement, true);
 }
 
-/* It measures as if for site 0, whose counters start at slot 0, through pointers moved to the caller's site. */
-static void write_routine(const Emitter *emitter, const Site *caller)
+void probe_insn(const Emitter *emitter, const PtxInsn *insn, const InsnPlan *plan)
 {
-    Site site = *caller;
-    site.requests = site.space == PTX_LOCAL ? 1 : 0;
-    site.cost = 1;
-    site.waste = 2;
-    text_printf(emitter->out, ".func lw$measure%u(.reg .b64 address, .reg .b32 on, .reg .b32 slot, .reg .b32 site)\n{",
-                site.routine);
-    probe_function_entry(emitter);
-    emit(emitter, "mad.wide.u32 lw$replica, slot, %d, lw$replica;", WORD_BYTES);
-    emit(emitter, "mad.wide.u32 lw$buffer, site, %d, lw$buffer;", WORD_BYTES);
-    emit(emitter, "mad.wide.u32 lw$sample, site, %d, lw$sample;", SAMPLE_WORDS * WORD_BYTES);
-    emit(emitter, "mov.b64 lw$address, address; setp.ne.u32 lw$on, on, 0;");
-    probe_active_lanes(emitter);
-    measure_site(emitter, &site, 0);
-    text_add(emitter->out, "ret;\n}\n\n");
-}
-
-void probe_routines(Twin *twin)
-{
-    const TwinPlan *plan = twin->plan;
-    BlockPlan block = {.in_registers = false};
-    const Emitter emitter = {&twin->ptx, twin, plan, &(FunctionPlan){.blocks = &block}, &block};
-    VEC_EACH (site, plan->routines)
-        write_routine(&emitter, &plan->sites.items[*site]);
-}
-
-void probe_insn(const Emitter *emitter, const PtxInsn *insn, const InsnPlan *plan, Text *later)
-{
-    const Emitter deferred = {later, emitter->twin, emitter->plan, emitter->function, emitter->block};
     if (plan->enabled != PTX_NONE || plan->divergent != PTX_NONE) {
+        const Emitter later = tally_later(emitter);
+        const Slot slot = MIN_OF(plan->enabled, plan->divergent);
         load_guard(emitter, insn);
-        note_lanes(emitter, &deferred, MIN_OF(plan->enabled, plan->divergent));
-        measure_outcome(&deferred, insn, plan);
+        emit(emitter, "mov.pred lw$noted_on%u, lw$on;", slot);
+        emit(&later, "mov.pred lw$on, lw$noted_on%u;", slot);
+        measure_outcome(&later, insn, plan);
     }
-    for (uint32_t i = 0; i < plan->use_count; i++) {
-        const Site *site = &emitter->plan->sites.items[emitter->plan->uses.items[plan->first_use + i].site];
-        if (site->insn == insn)
-            probe_site(emitter, &deferred, site);
-    }
+    for (uint32_t i = 0; i < plan->use_count; i++)
+        probe_use(emitter, insn, &emitter->plan->uses.items[plan->first_use + i]);
 }

@@ -1,5 +1,5 @@
 /* From a twin's buffer to counts per instruction. */
-#include "twin/plan.h"
+#include "twin/footprint.h"
 
 typedef struct Reader {
     const TwinPlan *plan;
@@ -85,13 +85,20 @@ static void read_insn(const Reader *reader, const FunctionPlan *function, const 
     read_worst_sample(reader, insn, plan, PTX_SHARED);
 }
 
-void twin_read(const Twin *twin, const uint64_t *buffer, CountSet *counts)
+static uint64_t scale_of(Sampling sampling, Dim3 grid, Dim3 block)
+{
+    const uint64_t warps = ROUND_UP(dim3_volume(block), WARP_LANES) / WARP_LANES;
+    return sampling == SAMPLING_GRID ? 1 : dim3_volume(grid) * (sampling == SAMPLING_WARP ? warps : 1);
+}
+
+void twin_read(const Twin *twin, const uint64_t *buffer, Dim3 grid, Dim3 threads, CountSet *counts)
 {
     const TwinPlan *plan = twin->plan;
+    const uint64_t scale = scale_of(plan->options.sampling, grid, threads);
     uint64_t *sums = alloc_zeroed(plan->slot_count, sizeof *sums);
     for (size_t replica = 0; replica < plan->replicas; replica++)
         for (Slot slot = 0; slot < plan->slot_count; slot++)
-            sums[slot] += buffer[plan->counter_word + replica * plan->replica_words + slot];
+            sums[slot] += scale * buffer[plan->counter_word + replica * plan->replica_words + slot];
 
     counts->rows.count = counts->samples.count = 0;
     const Reader reader = {plan, buffer, sums, counts};
@@ -100,4 +107,7 @@ void twin_read(const Twin *twin, const uint64_t *buffer, CountSet *counts)
             for (uint32_t at = block->begin; sums[block->passes.warps] && at < block->end; at++)
                 read_insn(&reader, function, block, at);
     free(sums);
+    cache_counts_free(&counts->cache);
+    if (plan->options.sampling == SAMPLING_GRID)
+        footprint_read(plan, buffer, counts);
 }

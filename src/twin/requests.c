@@ -19,6 +19,7 @@ static Request *add_request(Requests *requests, const PtxInsn *insn, uint32_t si
                          .space = insn->spaces[0],
                          .size = size,
                          .rule = access_bank_rule(insn),
+                         .reads = insn->op != PTX_OP_ST && insn->op != PTX_OP_STMATRIX,
                          .writes = ptx_op_properties(insn->op) & PTX_WRITES,
                          .lane_limit = WARP_LANES};
     return request;
@@ -95,6 +96,7 @@ static bool add_tile(Requests *requests, const PtxInsn *insn)
         return false;
     for (; tile.first_chunk < chunks; tile.first_chunk += WARP_LANES) {
         Request *request = add_request(requests, insn, size);
+        request->reads = !stores;
         request->writes = stores;
         request->lane_limit = MIN_OF(chunks - tile.first_chunk, WARP_LANES);
         request->tile = tile;
@@ -117,8 +119,7 @@ static bool add_requests(Requests *requests, const PtxInsn *insn)
     case PTX_OP_UNKNOWN:
     case PTX_OP_MAPA:
     case PTX_OP_MULTIMEM:
-    case PTX_OP_TENSORMAP:
-    case PTX_OP_WGMMA: return false;
+    case PTX_OP_TENSORMAP: return false;
     default: return true;
     }
 }

@@ -17,7 +17,7 @@ typedef struct Request {
     PtxSpace space; /* global, shared, local or generic */
     uint32_t size;  /* bytes per lane */
     BankRule rule;
-    bool writes;
+    bool reads, writes;
     uint32_t lane_limit;           /* only lanes below it take part */
     const PtxOperand *source_size; /* of a cp.async: lanes for which it is 0, or a true predicate, read nothing */
     Tile tile;

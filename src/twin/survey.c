@@ -105,6 +105,8 @@ static bool survey_function(const PtxModule *module, const PtxFunction *function
         const PtxInsn *insn = &function->insns[at];
         if (!survey_insn(module, insn, traits, error))
             return false;
+        traits->loops |= depths[at] != 0;
+        traits->has_barriers |= insn->op == PTX_OP_BAR || insn->op == PTX_OP_BARRIER;
         traits->may_wait |=
             (depths[at] || !function->is_kernel) && insn->spaces[0] != PTX_SHARED && survey_polls(insn, read);
     }

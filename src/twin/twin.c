@@ -4,8 +4,9 @@
 #include <inttypes.h>
 
 #include "twin/body.h"
-#include "twin/probes.h"
+#include "twin/costs.h"
 #include "twin/survey.h"
+#include "twin/tally.h"
 
 enum { MATCH_SM = 70, REDUX_SM = 80, REDUX_VERSION = 70 };
 
@@ -92,14 +93,18 @@ Twin *twin_create(const PtxModule *module, const PtxFunction *kernel, const Twin
     TwinPlan *plan = twin->plan = alloc_zeroed(1, sizeof *plan);
     *plan = (TwinPlan){.module = module, .options = *options, .traits = traits};
     plan->target_sm = MAX_OF(module->sm, options->sm >= REDUX_SM ? REDUX_SM : MATCH_SM);
+    plan->skips_probes = options->sampling != SAMPLING_GRID &&
+                         (options->mode != TWIN_DRY || (options->sampling == SAMPLING_WARP && traits.has_barriers));
     plan->reach = ptx_reach(module, kernel, &plan->arena);
     list_variables(twin);
     plan_counters(plan, TWIN_ADDRESS_WORD + twin->bound.count);
-    twin->buffer_words = plan->counter_word + plan->replicas * plan->replica_words;
+    twin->buffer_words = plan->buffer_words;
 
     write_header(twin);
     write_declarations(twin);
-    probe_routines(twin);
+    const Emitter emitter = {.out = &twin->ptx, .twin = twin, .plan = plan};
+    tally_write_routine(&emitter);
+    costs_write_routines(&emitter);
     VEC_EACH (function, plan->functions)
         body_write(twin, function);
     return twin;

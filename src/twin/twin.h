@@ -4,14 +4,15 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "record/counts.h"
+#include "record/log.h"
 
 #define TWIN_KERNEL "lanewise_twin"
 #define TWIN_BUFFER "lanewise_twin_buffer" /* a global array of 64-bit words */
 
-/* Before a launch the buffer is zero, but for the addresses of the bound variables. */
+/* Before a launch the buffer is zero, but for these. */
 enum {
     TWIN_STOP_WORD,    /* a TwinStop */
+    TWIN_THINNING_WORD, /* from twin_thinning */
     TWIN_ADDRESS_WORD, /* the first of one address per bound variable */
 };
 
@@ -31,6 +32,7 @@ typedef enum TwinMode {
 typedef struct TwinTraits {
     bool runs_dry;           /* no branch or address depends on what it loads */
     bool repeats;            /* it runs dry, and its counts depend on the launch's parameters and shape alone */
+    bool loops, has_barriers;
     bool may_wait;           /* it may poll global memory in a loop */
     bool may_fail;           /* it has a trap or an assertion */
     bool follows_pointers;   /* it may write through a pointer that is neither a parameter nor a variable's address */
@@ -47,7 +49,8 @@ typedef struct TwinOptions {
     uint32_t sm;                /* of the GPU that will run it */
     uint32_t max_registers;     /* 0 for no limit; a kernel's own launch bounds come first */
     uint32_t register_counters; /* how many of a function's counters may live in registers, two each */
-    uint32_t inline_probes;     /* with more accesses than this, they share routines: ptxas is slow on large code */
+    uint32_t inline_probes;     /* more shared accesses than this share routines: ptxas is slow on large code */
+    Sampling sampling;
 } TwinOptions;
 
 typedef VEC(const PtxVariable *) TwinVariables;
@@ -64,5 +67,9 @@ typedef struct Twin {
 Twin *twin_create(const PtxModule *module, const PtxFunction *kernel, const TwinOptions *options, Error *error);
 void twin_free(Twin *twin);
 
-/* Replaces `counts` by those in a finished launch's buffer. They refer to the original module's instructions. */
-void twin_read(const Twin *twin, const uint64_t *buffer, CountSet *counts);
+/* How thinly to sample the sectors of a launch that can touch about so much memory. 0 takes them all. */
+uint32_t twin_thinning(const Twin *twin, uint64_t reachable_bytes);
+
+/* Replaces `counts` by those in a finished launch's buffer, scaled from the sample to the whole launch. They refer to
+ * the original module's instructions. */
+void twin_read(const Twin *twin, const uint64_t *buffer, Dim3 grid, Dim3 threads, CountSet *counts);

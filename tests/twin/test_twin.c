@@ -127,7 +127,9 @@ static Outcome run_twin(const Bench *bench, const PtxFunction *original, const T
                exec_variable_address(bench->module, *variable), (*variable)->size);
     const Outcome outcome = launch(bench, original, module, ptx_find_function(ptx, TWIN_KERNEL));
     assert_int_equal(buffer[TWIN_STOP_WORD], TWIN_RUNNING);
-    twin_read(twin, buffer, counts);
+    ExecLaunch shape;
+    shape_launch(bench, original->name, &shape);
+    twin_read(twin, buffer, shape.grid, shape.block, counts);
     exec_module_unload(module);
     ptx_module_free(ptx);
     return outcome;
@@ -206,10 +208,10 @@ static void check_kernel(const Bench *bench, const PtxFunction *kernel)
     Error error;
     if (!twin_survey(bench->ptx, kernel, &traits, &error))
         fail_msg("%s: %s", kernel->name, error.message);
-    check_twin(bench, kernel, &expected, (TwinOptions){TWIN_REHEARSAL, 90, 128, 24, 1000});
-    check_twin(bench, kernel, &expected, (TwinOptions){TWIN_STAND_IN, bench->ptx->sm, 0, 0, 0});
+    check_twin(bench, kernel, &expected, (TwinOptions){TWIN_REHEARSAL, 90, 128, 24, 1000, SAMPLING_GRID});
+    check_twin(bench, kernel, &expected, (TwinOptions){TWIN_STAND_IN, bench->ptx->sm, 0, 0, 0, SAMPLING_GRID});
     if (traits.runs_dry)
-        check_twin(bench, kernel, &expected, (TwinOptions){TWIN_DRY, 90, 64, 8, 3});
+        check_twin(bench, kernel, &expected, (TwinOptions){TWIN_DRY, 90, 64, 8, 3, SAMPLING_GRID});
     outcome_free(&expected);
 }
 
@@ -282,7 +284,7 @@ static void ptxas_takes_the_twins(void **state)
             continue;
         Error error;
         Text cubin = {0};
-        Twin *twin = twin_create(ptx, ptx->functions[i], &(TwinOptions){TWIN_REHEARSAL, 90, 64, 8, 3}, &error);
+        Twin *twin = twin_create(ptx, ptx->functions[i], &(TwinOptions){TWIN_REHEARSAL, 90, 64, 8, 3, SAMPLING_GRID}, &error);
         if (!twin || !toolchain_assemble(twin->ptx.bytes, twin->ptx.length, 90, &cubin, &error))
             fail_msg("%s: %s", ptx->functions[i]->name, error.message);
         text_free(&cubin);
