@@ -26,6 +26,7 @@ bool api_load(Error *error)
     if (!(true DRIVER_FUNCTIONS(FIND)) || !driver_ok(api.cuDriverGetVersion(&version), "asking for its version", error))
         return false;
     api.cuKernelGetLibrary = (__typeof__(api.cuKernelGetLibrary))dlsym(library, "cuKernelGetLibrary");
+    api.cuFuncGetName = (__typeof__(api.cuFuncGetName))dlsym(library, "cuFuncGetName");
     library = locate_cupti(version / 1000, error);
     return library CUPTI_FUNCTIONS(FIND);
 }

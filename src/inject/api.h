@@ -20,8 +20,14 @@
     F(cuFuncGetModule)                             \
     F(cuFuncSetAttribute)                          \
     F(cuGetErrorName)                              \
+    F(cuGraphChildGraphNodeGetGraph) \
+    F(cuGraphGetNodes) \
+    F(cuGraphKernelNodeGetAttribute) \
+    F(cuGraphKernelNodeGetParams) \
+    F(cuGraphNodeGetType) \
     F(cuKernelGetFunction)                         \
     F(cuLaunchKernelEx)                            \
+    F(cuLinkCreate) F(cuLinkAddData) F(cuLinkComplete) F(cuLinkDestroy) \
     F(cuLibraryGetKernel)                          \
     F(cuMemAlloc)                                  \
     F(cuMemFree)                                   \
@@ -64,6 +70,7 @@ typedef struct Api {
     DRIVER_FUNCTIONS(API_FIELD)
     CUPTI_FUNCTIONS(API_FIELD)
     CUresult (*cuKernelGetLibrary)(CUlibrary *library, CUkernel kernel); /* NULL before CUDA 12.5 */
+    CUresult (*cuFuncGetName)(const char **name, CUfunction function); /* NULL before CUDA 12.3 */
 } Api;
 
 extern Api api;

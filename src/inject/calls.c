@@ -5,6 +5,7 @@
 
 #include "inject/catalog.h"
 #include "inject/counting.h"
+#include "inject/graphs.h"
 #include "inject/pause.h"
 #include "inject/quiet.h"
 #include "inject/session.h"
@@ -190,6 +191,28 @@ static void queuing_a_wait(Call *call)
     quiet_expect_waits();
 }
 
+static void launching_graph(Call *call)
+{
+    graphs_before_launch(context_of(call->context), PARAMETERS(cuGraphLaunch)->hGraph, call->correlationId);
+}
+
+static void made_graph(Call *call)
+{
+    const cuGraphInstantiateWithFlags_params *given = PARAMETERS(cuGraphInstantiateWithFlags);
+    graphs_define(context_of(call->context), *given->phGraphExec, given->hGraph);
+}
+
+static void updated_graph(Call *call)
+{
+    const cuGraphExecUpdate_v2_params *given = PARAMETERS(cuGraphExecUpdate_v2);
+    graphs_define(context_of(call->context), given->hGraphExec, given->hGraph);
+}
+
+static void changed_graph(Call *call)
+{
+    graphs_forget(PARAMETERS(cuGraphExecDestroy)->hGraphExec);
+}
+
 static void began_capture(Call *call)
 {
     (void)call;
@@ -219,6 +242,7 @@ static void measured_events(Call *call)
 typedef struct Watch {
     const char *names; /* an extended glob; the first row that fits is taken */
     Launch (*launch)(Call *call);
+    void (*counts)(Call *call); /* first, while it may still run twins */
     void (*before)(Call *call);
     void (*succeeded)(Call *call);
     void (*after)(Call *call);
@@ -230,7 +254,11 @@ static const Watch watches[] = {
     {"cuLaunchKernel?(_ptsz)", .launch = launch_of_plain},
     {"cuLaunchKernelEx?(_ptsz)", .launch = launch_of_extended},
     {"cuLaunchCooperativeKernel?(_ptsz)", .launch = launch_of_cooperative},
-    {"cu@(Launch|GraphLaunch|StreamAddCallback|StreamWaitValue|StreamBatchMemOp|WaitExternal|IpcOpenEvent)*",
+    {"cuGraphLaunch*", .counts = launching_graph, .before = queuing_a_wait},
+    {"cuGraphInstantiate*", .succeeded = made_graph},
+    {"cuGraphExecUpdate*", .succeeded = updated_graph},
+    {"cuGraphExec@(Destroy|?(Kernel|ChildGraph)NodeSetParams*)", .before = changed_graph},
+    {"cu@(Launch|StreamAddCallback|StreamWaitValue|StreamBatchMemOp|WaitExternal|IpcOpenEvent)*",
      .before = queuing_a_wait},
     {"cuModuleLoad@(Data|DataEx|FatBinary)", .succeeded = loaded_module},
     {"cuModuleLoad", .succeeded = loaded_module_file},
@@ -275,6 +303,8 @@ static void enter(const Watch *watch, Call *call)
         counting_before_launch(call, &launch);
         return;
     }
+    if (watch->counts)
+        watch->counts(call);
     if (!watch->is_passive)
         quiet_call_begins();
     if (watch->before)

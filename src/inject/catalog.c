@@ -9,6 +9,7 @@
 #include "inject/runner.h"
 #include "inject/session.h"
 #include "inject/snapshot.h"
+#include "inject/trace.h"
 #include "ptx/fatbin.h"
 #include "ptx/parse.h"
 
@@ -243,6 +244,7 @@ static Kernel *resolve(Context *context, CUfunction handle, const char *symbol)
     const uint64_t start_ns = clock_now_ns();
     study(kernel, code, symbol);
     session_log_overhead("reading PTX", start_ns);
+    trace_restart();
     if (code)
         VEC_PUSH(code->kernels, kernel);
     return kernel;

@@ -148,8 +148,10 @@ static uint32_t count(void)
     const uint64_t pause_ns = clock_now_ns() - start_ns;
     timers_add_pause(pause_ns);
     session_log_overhead("counting", start_ns);
+    trace_restart();
+    series_charge(pause_ns);
     if (counts != LOG_UNKNOWN)
-        series_add(&attempt.turn, counts, pause_ns);
+        series_add(&attempt.turn, counts);
     if (!attempt.stand_in)
         quiet_end();
     return counts;
@@ -162,14 +164,25 @@ static bool is_captured(CUstream stream)
            api.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+/* Counts the launch if its turn has come. Else it may share an earlier one's counts. */
+static uint32_t take_turn(void)
+{
+    attempt.turn = series_next(attempt.kernel, attempt.launch);
+    if (attempt.turn.is_unaffordable)
+        note_uncounted("the time for counting was spent, and the kernel has many launch shapes");
+    return attempt.turn.is_due && can_launch(attempt.kernel, attempt.launch) ? count() : attempt.turn.known_counts;
+}
+
+uint32_t counting_ahead(Kernel *kernel, const Launch *launch)
+{
+    attempt = (Attempt){.launch = launch, .kernel = kernel};
+    return take_turn();
+}
+
 static void expect_launch(uint32_t correlation)
 {
-    Kernel *kernel = attempt.kernel;
-    const bool is_wanted = kernel->countable && nvtx_selects_launch();
-    attempt.turn = is_wanted ? series_next(kernel, attempt.launch) : (Turn){.known_counts = LOG_UNKNOWN};
-    const bool counts_now = attempt.turn.is_due && can_launch(kernel, attempt.launch);
-    const uint32_t counts = counts_now ? count() : attempt.turn.known_counts;
-    launches_expect(correlation, kernel->facts, counts, counts_now && counts != LOG_UNKNOWN);
+    const uint32_t counts = attempt.kernel->countable && nvtx_selects_launch() ? take_turn() : LOG_UNKNOWN;
+    launches_expect(correlation, attempt.kernel->facts, counts, attempt.turn.is_due && counts != LOG_UNKNOWN);
 }
 
 void counting_before_launch(const CUpti_CallbackData *call, const Launch *launch)
@@ -184,8 +197,6 @@ void counting_before_launch(const CUpti_CallbackData *call, const Launch *launch
         quiet_call_begins();
     trace_event()->device = context ? (uint32_t)context->ordinal : LOG_UNKNOWN;
     trace_event()->stream = stream_number_of(call->context, launch->stream);
-    if (attempt.turn.is_due)
-        trace_restart();
 }
 
 /* For a launch that CUPTI has no record of. */

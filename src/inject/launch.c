@@ -2,7 +2,7 @@
 
 #include "inject/streams.h"
 
-/* Three structures spell these fields alike. */
+/* Four structures spell these fields alike. */
 #define SHAPE_OF(call)                                                                        \
     {                                                                                         \
         {(call)->gridDimX, (call)->gridDimY, (call)->gridDimZ},                               \
@@ -46,6 +46,11 @@ Launch launch_of_extended(const CUpti_CallbackData *call)
             launch.cluster = attribute;
     }
     return launch;
+}
+
+Launch launch_of_node(const CUDA_KERNEL_NODE_PARAMS *node)
+{
+    return (Launch){.shape = SHAPE_OF(node), .parameters = node->kernelParams, .extra = node->extra};
 }
 
 CUresult launch_again(const Launch *launch, CUfunction function, CUstream stream)

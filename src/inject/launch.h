@@ -22,6 +22,8 @@ typedef struct Launch {
 Launch launch_of_plain(const CUpti_CallbackData *call);
 Launch launch_of_cooperative(const CUpti_CallbackData *call);
 Launch launch_of_extended(const CUpti_CallbackData *call);
+/* Its `function` is NULL. */
+Launch launch_of_node(const CUDA_KERNEL_NODE_PARAMS *node);
 
 /* Launches another function with the same shape and parameters. */
 CUresult launch_again(const Launch *launch, CUfunction function, CUstream stream);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "device/occupancy.h"
 #include "inject/context.h"
@@ -15,9 +16,28 @@
 
 enum { RECENT_CALLS = 1 << 16, LEAST_REGISTERS = 16 };
 
-typedef struct RecentCall {
-    uint32_t correlation, counts;
+/* What a record stands for. */
+typedef struct Identity {
     const KernelFacts *kernel;
+    uint32_t counts;
+} Identity;
+
+/* A record does not name its node. So those of one symbol and shape take turns, which keeps the mean of their counts. */
+typedef struct AlikeNodes {
+    VEC(Identity) nodes;
+    size_t records;
+} AlikeNodes;
+
+struct GraphCounts {
+    size_t holders;
+    Map positions; /* in `alike`, plus 1, by node_key */
+    VEC(AlikeNodes) alike;
+};
+
+typedef struct RecentCall {
+    uint32_t correlation;
+    Identity launch;
+    GraphCounts *graph;
 } RecentCall;
 
 /* CUPTI calls us with its own locks held, so no call into CUDA is made under this one. */
@@ -46,13 +66,69 @@ const KernelFacts *launches_add_kernel(const LogKernel *kernel, bool hidden)
     return facts;
 }
 
+static void release_graph(GraphCounts *graph)
+{
+    if (!graph || --graph->holders)
+        return;
+    VEC_EACH (alike, graph->alike)
+        VEC_FREE(alike->nodes);
+    VEC_FREE(graph->alike);
+    map_free(&graph->positions);
+    free(graph);
+}
+
+static void remember(RecentCall call)
+{
+    RecentCall *place = &recent_calls[call.correlation % RECENT_CALLS];
+    release_graph(place->graph);
+    *place = call;
+}
+
 void launches_expect(uint32_t correlation, const KernelFacts *kernel, uint32_t counts, bool are_new)
 {
     pthread_mutex_lock(&kernels_lock);
-    recent_calls[correlation % RECENT_CALLS] = (RecentCall){correlation, counts, kernel};
+    remember((RecentCall){correlation, {kernel, counts}, NULL});
     if (are_new)
         *map_entry(&counts_by_correlation, &correlation, sizeof correlation) =
             (uint64_t)kernel->logged.id << 32 | counts;
+    pthread_mutex_unlock(&kernels_lock);
+}
+
+GraphCounts *launches_new_graph(void)
+{
+    GraphCounts *graph = alloc_zeroed(1, sizeof *graph);
+    graph->holders = 1;
+    return graph;
+}
+
+static uint64_t node_key(const char *symbol, const LaunchShape *shape)
+{
+    return hash_bytes(symbol, strlen(symbol), hash_bytes(shape, sizeof *shape, 0));
+}
+
+void launches_add_node(GraphCounts *graph, const KernelFacts *kernel, const LaunchShape *shape, uint32_t counts)
+{
+    const uint64_t key = node_key(kernel->logged.symbol, shape);
+    uint64_t *position = map_entry(&graph->positions, &key, sizeof key);
+    if (!*position) {
+        VEC_PUSH(graph->alike, (AlikeNodes){0});
+        *position = graph->alike.count;
+    }
+    VEC_PUSH(graph->alike.items[*position - 1].nodes, (Identity){kernel, counts});
+}
+
+void launches_release_graph(GraphCounts *graph)
+{
+    pthread_mutex_lock(&kernels_lock);
+    release_graph(graph);
+    pthread_mutex_unlock(&kernels_lock);
+}
+
+void launches_expect_graph(uint32_t correlation, GraphCounts *graph)
+{
+    pthread_mutex_lock(&kernels_lock);
+    graph->holders++;
+    remember((RecentCall){.correlation = correlation, .graph = graph});
     pthread_mutex_unlock(&kernels_lock);
 }
 
@@ -77,12 +153,8 @@ void launches_log(const KernelFacts *kernel, LogLaunch *launch)
     log_launch(session.log, launch);
 }
 
-/* Modules may share a symbol, so the call that launched it is asked first. */
-static const KernelFacts *kernel_of(const KernelRecord *record, const char *symbol)
+static const KernelFacts *kernel_named(const KernelRecord *record, const char *symbol)
 {
-    const RecentCall *call = &recent_calls[record->correlationId % RECENT_CALLS];
-    if (call->kernel && call->correlation == record->correlationId && strcmp(call->kernel->logged.symbol, symbol) == 0)
-        return call->kernel;
     const uint64_t *known = map_find(&kernels_by_symbol, symbol, strlen(symbol));
     if (known)
         return (const KernelFacts *)(uintptr_t)*known;
@@ -98,13 +170,35 @@ static const KernelFacts *kernel_of(const KernelRecord *record, const char *symb
     return facts;
 }
 
-static uint32_t counts_of(uint32_t correlation, const KernelFacts *kernel)
+static LaunchShape shape_of(const KernelRecord *record)
 {
-    const RecentCall *call = &recent_calls[correlation % RECENT_CALLS];
-    if (call->correlation == correlation && call->kernel == kernel)
-        return call->counts;
-    const uint64_t *entry = map_find(&counts_by_correlation, &correlation, sizeof correlation);
-    return entry && *entry >> 32 == kernel->logged.id ? (uint32_t)*entry : LOG_UNKNOWN;
+    return (LaunchShape){{(uint32_t)record->gridX, (uint32_t)record->gridY, (uint32_t)record->gridZ},
+                         {(uint32_t)record->blockX, (uint32_t)record->blockY, (uint32_t)record->blockZ},
+                         (uint32_t)record->dynamicSharedMemory};
+}
+
+static const Identity *next_node(GraphCounts *graph, const KernelRecord *record, const char *symbol)
+{
+    const LaunchShape shape = shape_of(record);
+    const uint64_t key = node_key(symbol, &shape), *position = map_find(&graph->positions, &key, sizeof key);
+    AlikeNodes *alike = position ? &graph->alike.items[*position - 1] : NULL;
+    return alike ? &alike->nodes.items[alike->records++ % alike->nodes.count] : NULL;
+}
+
+/* Modules may share a symbol, so the call that launched it is asked first. */
+static Identity identify(const KernelRecord *record, const char *symbol)
+{
+    const RecentCall *call = &recent_calls[record->correlationId % RECENT_CALLS];
+    if (call->correlation == record->correlationId) {
+        const Identity *expected = call->graph ? next_node(call->graph, record, symbol) : &call->launch;
+        if (expected && expected->kernel && strcmp(expected->kernel->logged.symbol, symbol) == 0)
+            return *expected;
+    }
+    const KernelFacts *kernel = kernel_named(record, symbol);
+    if (record->graphId && !kernel->hidden && !session.timeline_only)
+        log_note(session.log, NOTE_WARNING, kernel->logged.id, "some launches from a CUDA graph are timed but not counted");
+    const uint64_t *entry = map_find(&counts_by_correlation, &record->correlationId, sizeof record->correlationId);
+    return (Identity){kernel, entry && *entry >> 32 == kernel->logged.id ? (uint32_t)*entry : LOG_UNKNOWN};
 }
 
 bool launches_is_finished(const KernelRecord *record)
@@ -138,22 +232,21 @@ void launches_log_record(const KernelRecord *record)
     if (pause_held_at_call(record->correlationId))
         return;
     pthread_mutex_lock(&kernels_lock);
-    const KernelFacts *kernel = kernel_of(record, symbol);
-    const uint32_t counts = counts_of(record->correlationId, kernel);
+    const Identity identity = identify(record, symbol);
     pthread_mutex_unlock(&kernels_lock);
+    const KernelFacts *kernel = identity.kernel;
     if (kernel->hidden) {
         log_as_event(EVENT_UNLISTED, symbol, record);
         return;
     }
-    if (record->graphId && !session.timeline_only)
-        log_note(session.log, NOTE_WARNING, kernel->logged.id, "launches from a CUDA graph are timed but not counted");
+    const LaunchShape shape = shape_of(record);
     LogLaunch launch = {.device = record->deviceId,
                         .stream = stream_number(record->streamId),
-                        .grid = {(uint32_t)record->gridX, (uint32_t)record->gridY, (uint32_t)record->gridZ},
-                        .block = {(uint32_t)record->blockX, (uint32_t)record->blockY, (uint32_t)record->blockZ},
-                        .dynamic_shared_bytes = (uint32_t)record->dynamicSharedMemory,
-                        .method = counts == LOG_UNKNOWN ? COUNT_NONE : COUNT_REHEARSED,
-                        .counts = counts,
+                        .grid = shape.grid,
+                        .block = shape.block,
+                        .dynamic_shared_bytes = shape.dynamic_shared_bytes,
+                        .method = identity.counts == LOG_UNKNOWN ? COUNT_NONE : COUNT_REHEARSED,
+                        .counts = identity.counts,
                         .timed = launches_is_finished(record),
                         .start_ns = record->start,
                         .duration_ns = launches_is_finished(record) ? record->end - record->start : 0,

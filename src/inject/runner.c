@@ -3,16 +3,19 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "inject/compiler.h"
 #include "inject/quiet.h"
 #include "inject/session.h"
 #include "inject/streams.h"
-#include "toolchain/toolchain.h"
 
 enum {
     MAX_THREAD_REGISTERS = 255,
     REGISTER_STEP = 8,
     SCHEDULER_THREADS = 4 * WARP_LANES, /* registers are handed out for a warp on each scheduler */
     PROBE_REGISTERS = 16,
+    USUAL_REGISTERS = 32,
+    MOST_INSNS_AHEAD = 30000,
+    MOST_KERNEL_INSNS_AHEAD = 2000,
     MAX_REGISTER_COUNTERS = 24,
     INLINE_PROBES = 48,
     STACK_GROWTH = 4,
@@ -41,41 +44,40 @@ static uint32_t resident_blocks(const Kernel *kernel, const Launch *launch)
                                : 1;
 }
 
-static TwinOptions options_for(const Kernel *kernel, TwinMode mode, const Launch *launch)
+/* Most kernels get options that hold for any block, so that their twins can be compiled before their launches. */
+static TwinOptions options_for(const Context *context, TwinMode mode, uint32_t own_registers, uint64_t resident_threads)
 {
-    const uint64_t threads = ROUND_UP(dim3_volume(launch->shape.block), WARP_LANES) * resident_blocks(kernel, launch);
-    const uint64_t fitting = DEVICE_REGISTERS_PER_BLOCK / ROUND_UP(threads, SCHEDULER_THREADS);
-    /* A power of two where that leaves enough, so that one twin serves many block sizes. */
-    const uint32_t own = mode == TWIN_DRY ? 0 : kernel->facts->logged.registers;
-    uint32_t limit = fitting >= 128 ? 128 : 64;
+    const uint64_t fitting = DEVICE_REGISTERS_PER_BLOCK / ROUND_UP(resident_threads, SCHEDULER_THREADS);
+    const uint32_t own = mode == TWIN_DRY ? PROBE_REGISTERS : MAX_OF(own_registers, USUAL_REGISTERS);
+    uint32_t limit = own + PROBE_REGISTERS <= 64 ? 64 : 128;
     if (fitting < limit || own + PROBE_REGISTERS > limit)
         limit = (uint32_t)MIN_OF(fitting / REGISTER_STEP * REGISTER_STEP, MAX_THREAD_REGISTERS);
-    const uint32_t spare = limit - MIN_OF(limit, MAX_OF(own, PROBE_REGISTERS) + PROBE_REGISTERS);
-    return (TwinOptions){mode, kernel->context->device->sm, limit, MIN_OF(spare / 2, MAX_REGISTER_COUNTERS),
+    const uint32_t spare = limit - MIN_OF(limit, own + PROBE_REGISTERS);
+    return (TwinOptions){mode,          context->device->sm, limit, MIN_OF(spare / 2, MAX_REGISTER_COUNTERS),
                          INLINE_PROBES, session.sampling};
 }
 
-/* The driver keeps what it compiles in a cache on disk. PTX that is newer than the driver goes to ptxas. */
-static bool load_module(Runner *runner, Error *error)
+/* A program that launches one kernel of a small module is likely to launch the others. */
+static void work_ahead(const Kernel *kernel)
 {
-    char messages[512] = "";
-    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {messages, (void *)(sizeof messages - 1)};
-    const Text *ptx = &runner->twin->ptx;
-    CUresult result = api.cuModuleLoadDataEx(&runner->module, ptx->bytes, COUNT_OF(options), options, values);
-    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND ||
-        result == CUDA_ERROR_JIT_COMPILATION_DISABLED) {
-        Text cubin = {0};
-        const bool assembled = toolchain_assemble(ptx->bytes, ptx->length, runner->options.sm, &cubin, error);
-        if (assembled)
-            result = api.cuModuleLoadDataEx(&runner->module, cubin.bytes, 0, NULL, NULL);
-        text_free(&cubin);
-        if (!assembled)
-            return error_prefix(error, "the driver cannot compile its PTX, and ptxas could not either");
+    static Map seen_modules;
+    const PtxModule *ptx = kernel->ptx;
+    uint64_t *seen = map_entry(&seen_modules, &kernel->facts->logged.module, sizeof kernel->facts->logged.module);
+    if ((*seen)++ || ptx->insn_count > MOST_INSNS_AHEAD || getenv("LW_X_NONE"))
+        return;
+    for (uint32_t i = 0; i < ptx->function_count; i++) {
+        const PtxFunction *entry = ptx->functions[i];
+        TwinTraits traits;
+        Error error;
+        if (!entry->is_kernel || entry == kernel->entry || entry->insn_count > MOST_KERNEL_INSNS_AHEAD ||
+            !kernel_filter_passes(&session.filter, entry->name) || !twin_survey(ptx, entry, &traits, &error))
+            continue;
+        const TwinOptions options = options_for(kernel->context, traits.runs_dry ? TWIN_DRY : TWIN_REHEARSAL, 0, 1);
+        Twin *twin = twin_create(ptx, entry, &options, &error);
+        if (twin)
+            compiler_work_ahead(kernel->context, &twin->ptx);
+        twin_free(twin);
     }
-    if (result != CUDA_SUCCESS && *messages)
-        return error_set(error, "its twin did not compile: %.*s", (int)strcspn(messages, "\n"), messages);
-    return driver_ok(result, "loading its twin", error);
 }
 
 static void unload(Runner *runner, const Context *context)
@@ -94,7 +96,8 @@ static Runner *load(Kernel *kernel, const TwinOptions *options, Error *error)
     Runner *runner = alloc_zeroed(1, sizeof *runner);
     runner->options = *options;
     runner->twin = twin_create(kernel->ptx, kernel->entry, options, error);
-    if (!runner->twin || !load_module(runner, error) ||
+    bool was_slow = false;
+    if (!runner->twin || !compiler_load(kernel->context, &runner->twin->ptx, &runner->module, &was_slow, error) ||
         !driver_ok(api.cuModuleGetFunction(&runner->function, runner->module, TWIN_KERNEL), "loading its twin",
                    error) ||
         !driver_ok(api.cuModuleGetGlobal(&runner->buffer, NULL, runner->module, TWIN_BUFFER), "loading its twin",
@@ -104,6 +107,8 @@ static Runner *load(Kernel *kernel, const TwinOptions *options, Error *error)
     }
     text_free(&runner->twin->ptx);
     VEC_PUSH(kernel->runners, runner);
+    if (was_slow)
+        work_ahead(kernel);
     return runner;
 }
 
@@ -122,7 +127,8 @@ static void copy_attributes(const Runner *runner, const Kernel *kernel)
 
 Runner *runner_for(Kernel *kernel, TwinMode mode, const Launch *launch, Error *error)
 {
-    const TwinOptions options = options_for(kernel, mode, launch);
+    const uint64_t threads = ROUND_UP(dim3_volume(launch->shape.block), WARP_LANES) * resident_blocks(kernel, launch);
+    const TwinOptions options = options_for(kernel->context, mode, kernel->facts->logged.registers, threads);
     Runner *runner = load(kernel, &options, error);
     if (!runner)
         return NULL;

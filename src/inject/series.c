@@ -2,12 +2,14 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 
-enum { FIRST_LAUNCHES = 3, FIRST_VARYING_LAUNCHES = 32, VARYING_PER_DOUBLING = 4 };
+enum { FIRST_LAUNCHES = 3, FIRST_VARYING_LAUNCHES = 32, VARYING_PER_DOUBLING = 4, FIRST_SHAPES = 16 };
 
-/* What a process may spend in all on counting further launches whose counts vary. */
-#define VARYING_BUDGET_NS UINT64_C(2000000000)
+/* What a process may spend on counting: a sum to start with, and a share of the time since its first launch. */
+#define FIRST_BUDGET_NS 2e9
+#define BUDGET_SHARE 0.03
 
 typedef struct Series {
     uint64_t launches;     /* whose counts were not known beforehand */
@@ -16,18 +18,26 @@ typedef struct Series {
 } Series;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t spent_on_varying_ns;
+static uint64_t first_launch_ns, spent_ns;
 static Map counts_by_parameters;
 
-/* The first few launches, then the 8th, 64th, 512th and so on. Counts that vary are taken every time while that is
- * cheap, and then ever more seldom. */
-static bool is_due(const Series *series)
+static bool is_affordable(void)
+{
+    const uint64_t now_ns = clock_now_ns();
+    first_launch_ns = first_launch_ns ? first_launch_ns : now_ns;
+    return (double)spent_ns < FIRST_BUDGET_NS + BUDGET_SHARE * (double)(now_ns - first_launch_ns);
+}
+
+/* The first few launches, then the 8th, 64th, 512th and so on. Counts that vary are taken every time at first, and
+ * then ever more seldom. Beyond the budget, only a kernel's first few shapes are counted, once each. */
+static bool is_due(const Series *series, size_t shapes)
 {
     const uint64_t number = series->launches, power = UINT64_C(1) << (63 - __builtin_clzll(number));
-    if (series->varies)
-        return number <= FIRST_VARYING_LAUNCHES || spent_on_varying_ns < VARYING_BUDGET_NS ||
-               number % (power / VARYING_PER_DOUBLING) == 0;
-    return number <= FIRST_LAUNCHES || (number == power && __builtin_ctzll(power) % 3 == 0);
+    const bool is_planned = series->varies
+                                ? number <= FIRST_VARYING_LAUNCHES || (double)spent_ns < FIRST_BUDGET_NS / 2 ||
+                                      number % (power / VARYING_PER_DOUBLING) == 0
+                                : number <= FIRST_LAUNCHES || (number == power && __builtin_ctzll(power) % 3 == 0);
+    return (is_planned && is_affordable()) || (number == 1 && shapes <= FIRST_SHAPES);
 }
 
 static Series *series_of(Kernel *kernel, const LaunchShape *shape)
@@ -63,13 +73,21 @@ Turn series_next(Kernel *kernel, const Launch *launch)
         turn.known_counts = (uint32_t)*known;
     } else if (!turn.series->has_ended) {
         turn.series->launches++;
-        turn.is_due = is_due(turn.series);
+        turn.is_due = is_due(turn.series, kernel->shapes.count);
+        turn.is_unaffordable = !turn.is_due && turn.series->launches == 1;
     }
     pthread_mutex_unlock(&lock);
     return turn;
 }
 
-void series_add(const Turn *turn, uint32_t counts, uint64_t spent_ns)
+void series_charge(uint64_t more_ns)
+{
+    pthread_mutex_lock(&lock);
+    spent_ns += more_ns;
+    pthread_mutex_unlock(&lock);
+}
+
+void series_add(const Turn *turn, uint32_t counts)
 {
     Series *series = turn->series;
     const uint64_t key[] = {(uintptr_t)series, turn->parameters_hash};
@@ -77,7 +95,6 @@ void series_add(const Turn *turn, uint32_t counts, uint64_t spent_ns)
     if (series->first_counts == LOG_UNKNOWN)
         series->first_counts = counts;
     series->varies |= counts != series->first_counts;
-    spent_on_varying_ns += series->varies ? spent_ns : 0;
     if (turn->repeats)
         *map_entry(&counts_by_parameters, key, sizeof key) = counts;
     pthread_mutex_unlock(&lock);

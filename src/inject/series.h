@@ -8,13 +8,16 @@
 typedef struct Turn {
     struct Series *series;
     bool is_due;           /* a twin should count it */
+    bool is_unaffordable;  /* it is the first of its shape, and yet not due */
     uint32_t known_counts; /* those of an earlier launch that must have done the same, or LOG_UNKNOWN */
     bool repeats;
     uint64_t parameters_hash;
 } Turn;
 
 Turn series_next(Kernel *kernel, const Launch *launch);
-/* The launch was counted, which took `spent_ns`. */
-void series_add(const Turn *turn, uint32_t counts, uint64_t spent_ns);
+/* Counting has held the program up for this long. */
+void series_charge(uint64_t more_ns);
+/* The launch was counted. */
+void series_add(const Turn *turn, uint32_t counts);
 /* No later launch of the series is due. */
 void series_end(const Turn *turn);
