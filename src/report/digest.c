@@ -65,6 +65,11 @@ static bool has_twin(const ProfileEntry *entry)
     return entry->methods & (1u << COUNT_REHEARSED | 1u << COUNT_STOOD_IN);
 }
 
+static bool is_sampled(const ProfileEntry *entry)
+{
+    return entry->sampling != SAMPLING_GRID;
+}
+
 static bool was_emulated(const ProfileEntry *entry)
 {
     return entry->device->engine == ENGINE_CPU;
@@ -86,6 +91,8 @@ static const struct {
     {is_debug_build, NOTE_WARNING, false,
      "The program was built with -G, which turns optimization off. Build with -lineinfo instead to profile the code "
      "that you ship."},
+    {is_sampled, NOTE_INFO, false,
+     "Counts are estimates: --sample counted one warp or one block in the middle of each grid, and scaled that up."},
     {has_twin, NOTE_INFO, false, "Times are of the untouched kernels. Counts come from a twin of each that counts."},
     {was_emulated, NOTE_INFO, false,
      "The kernels ran on the CPU: counts are exact for the PTX, and times are modelled. The program's own host timers "

@@ -61,6 +61,9 @@ json_t *kernel_json(const Digest *digest, const ProfileEntry *entry)
     json_object_set_new(object, "launches", json_integer((json_int_t)entry->launches));
     json_object_set_new(object, "counted_launches", json_integer((json_int_t)entry->sum.counted));
     json_object_set_new(object, "count_method", json_out_string(count_method_of(entry)));
+    json_object_set_new(object, "sampling",
+                        json_out_string(entry->sum.counted ? vocabulary_word(&sampling_words, entry->sampling) : NULL));
+    json_object_set_new(object, "estimated", json_boolean(entry->sampling != SAMPLING_GRID));
     json_object_set_new(object, "time_ns", json_out_number(entry_mean_time_ns(entry)));
     json_object_set_new(object, "time_source",
                         json_out_string(entry->sum.timed ? time_source_of(entry->device->engine) : NULL));
@@ -72,6 +75,8 @@ json_t *kernel_json(const Digest *digest, const ProfileEntry *entry)
                                   vocabulary_word(&limit_words, entry->occupancy_limit)));
     json_object_set_new(object, "counts", entry->sum.counted ? counts_json(entry, &entry->totals) : json_null());
     json_object_set_new(object, "caches", traffic_json(analysis_entry(digest->analysis, entry)));
+    json_object_set_new(object, "mix", mix_json(entry));
+    json_object_set_new(object, "basic_blocks", basic_blocks_json(entry));
     json_object_set_new(object, "lines", lines_json(entry));
     add_line_traffic_json(analysis_entry(digest->analysis, entry), json_object_get(object, "lines"));
     return object;

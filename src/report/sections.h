@@ -18,3 +18,6 @@ void print_traffic(Page *page, const EntryModel *model);
 /* Both take a NULL model. `lines` has an object for each of entry_lines. */
 json_t *traffic_json(const EntryModel *model);
 void add_line_traffic_json(const EntryModel *model, json_t *lines);
+void print_mix(Page *page, const ProfileEntry *entry);
+json_t *mix_json(const ProfileEntry *entry);
+json_t *basic_blocks_json(const ProfileEntry *entry);
