@@ -18,6 +18,7 @@ typedef struct Attempt {
     const Launch *launch;
     Kernel *kernel;
     Turn turn;
+    Counted counted;
     bool captured;
     Runner *stand_in;
     CUfunction replaced;
@@ -66,23 +67,22 @@ static void note_fault(CUresult fault)
     attempt.fault = fault;
 }
 
-/* Runs a twin ahead of the kernel. `snapshot` is NULL for a dry one. Returns the id of its counts. */
-static uint32_t rehearse(const Snapshot *snapshot)
+/* Runs a twin ahead of the kernel. `snapshot` is NULL for a dry one. */
+static void rehearse(const Snapshot *snapshot)
 {
     Kernel *kernel = attempt.kernel;
     const CUstream stream = kernel->context->work_stream;
     Runner *runner = ready_runner(snapshot ? TWIN_REHEARSAL : TWIN_DRY);
-    uint32_t counts = LOG_UNKNOWN;
     Error error;
     if (!runner)
-        return counts;
+        return;
     if (driver_ok(launch_again(attempt.launch, runner->function, stream), "launching its twin", &error)) {
         CUresult result = runner_wait(kernel, stream);
         if (result == CUDA_ERROR_NOT_READY)
             result = runner_cancel(runner, kernel);
         if (result != CUDA_SUCCESS)
             note_fault(result);
-        else if (!runner_log_counts(runner, kernel, &counts, &error))
+        else if (!runner_log_counts(runner, kernel, &attempt.counted, &error))
             catalog_give_up(kernel, error.message);
         if (result == CUDA_SUCCESS && snapshot && !snapshot_restore(snapshot, kernel->context, &error))
             log_note(session.log, NOTE_REFUSAL, kernel->facts->logged.id, "%s, so the program's results may be wrong",
@@ -91,7 +91,6 @@ static uint32_t rehearse(const Snapshot *snapshot)
         note_uncounted(error.message);
     }
     runner_release(runner);
-    return counts;
 }
 
 static void stand_in(const char *reason)
@@ -106,20 +105,18 @@ static void stand_in(const char *reason)
     *attempt.launch->function = attempt.stand_in->function;
 }
 
-/* Returns the id of the counts, unless a twin is to stand in. */
-static uint32_t count_quietly(void)
+static void count_quietly(void)
 {
-    if (attempt.kernel->traits.runs_dry)
-        return rehearse(NULL);
     Snapshot snapshot;
     Error reason;
-    if (!snapshot_take(&snapshot, attempt.kernel, attempt.launch, &reason)) {
+    if (attempt.kernel->traits.runs_dry) {
+        rehearse(NULL);
+    } else if (snapshot_take(&snapshot, attempt.kernel, attempt.launch, &reason)) {
+        rehearse(&snapshot);
+        snapshot_free(&snapshot);
+    } else {
         stand_in(reason.message);
-        return LOG_UNKNOWN;
     }
-    const uint32_t counts = rehearse(&snapshot);
-    snapshot_free(&snapshot);
-    return counts;
 }
 
 static bool runs_in_current_context(Error *error)
@@ -130,31 +127,31 @@ static bool runs_in_current_context(Error *error)
            error_set(error, "its stream is not of the current context");
 }
 
-/* With a stand-in, other threads stay out until the launch has ended. */
+/* Returns the id of the counts, unless a twin is to stand in. Then other threads stay out until the launch has ended. */
 static uint32_t count(void)
 {
     Context *context = attempt.kernel->context;
-    uint32_t counts = LOG_UNKNOWN;
     Error error;
+    attempt.counted.id = LOG_UNKNOWN;
     if (!runs_in_current_context(&error) || !quiet_begin(context, &error)) {
         note_uncounted(error.message);
-        return counts;
+        return LOG_UNKNOWN;
     }
     const uint64_t start_ns = clock_now_ns();
     if (!runner_open_streams(context, &error))
         note_uncounted(error.message);
     else if (attempt.kernel->countable)
-        counts = count_quietly();
+        count_quietly();
     const uint64_t pause_ns = clock_now_ns() - start_ns;
     timers_add_pause(pause_ns);
     session_log_overhead("counting", start_ns);
     trace_restart();
     series_charge(pause_ns);
-    if (counts != LOG_UNKNOWN)
-        series_add(&attempt.turn, counts);
+    if (attempt.counted.id != LOG_UNKNOWN)
+        series_add(&attempt.turn, attempt.counted);
     if (!attempt.stand_in)
         quiet_end();
-    return counts;
+    return attempt.counted.id;
 }
 
 static bool is_captured(CUstream stream)
@@ -218,7 +215,6 @@ static void log_untimed_launch(uint32_t counts)
 
 static void finish_stand_in(void)
 {
-    uint32_t counts = LOG_UNKNOWN;
     Error error;
     const CUresult result = runner_wait(attempt.kernel, attempt.launch->stream);
     if (result == CUDA_ERROR_NOT_READY) {
@@ -226,12 +222,12 @@ static void finish_stand_in(void)
         attempt.stand_in->former_stack_bytes = 0; /* lowering the limit would wait for it */
     } else if (result != CUDA_SUCCESS) {
         note_fault(result);
-    } else if (runner_log_counts(attempt.stand_in, attempt.kernel, &counts, &error)) {
+    } else if (runner_log_counts(attempt.stand_in, attempt.kernel, &attempt.counted, &error)) {
         series_end(&attempt.turn); /* each stand-in costs a launch its time */
     } else {
         catalog_give_up(attempt.kernel, error.message);
     }
-    log_untimed_launch(counts);
+    log_untimed_launch(attempt.counted.id);
 }
 
 void counting_after_launch(const CUpti_CallbackData *call, const Launch *launch)

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "inject/compiler.h"
 #include "inject/quiet.h"
 #include "inject/session.h"
@@ -249,7 +250,15 @@ static bool ran_to_the_end(const uint64_t *buffer, Error *error)
     return buffer[TWIN_STOP_WORD] == TWIN_RUNNING || error_set(error, "it traps or fails an assertion");
 }
 
-bool runner_log_counts(const Runner *runner, const Kernel *kernel, uint32_t *id, Error *error)
+static uint64_t hash_rows(const CountSet *counts)
+{
+    uint64_t hash = 0;
+    VEC_EACH (row, counts->rows)
+        hash = hash_bytes(&row->counts, sizeof row->counts, hash + row->insn);
+    return hash;
+}
+
+bool runner_log_counts(const Runner *runner, const Kernel *kernel, Counted *counted, Error *error)
 {
     const CUstream stream = kernel->context->work_stream;
     uint64_t *buffer = alloc_resize(NULL, runner->twin->buffer_words, sizeof *buffer);
@@ -260,10 +269,10 @@ bool runner_log_counts(const Runner *runner, const Kernel *kernel, uint32_t *id,
     CountSet counts = {0};
     if (ok)
         twin_read(runner->twin, buffer, runner->shape.grid, runner->shape.block, &counts);
-    const bool counted = ok && (counts.rows.count || error_set(error, "its twin did not run"));
-    if (counted)
-        *id = log_counts(session.log, kernel->facts->logged.id, &counts);
+    const bool ran = ok && (counts.rows.count || error_set(error, "its twin did not run"));
+    if (ran)
+        *counted = (Counted){log_counts(session.log, kernel->facts->logged.id, &counts), hash_rows(&counts)};
     count_set_free(&counts);
     free(buffer);
-    return counted;
+    return ran;
 }

@@ -1,8 +1,7 @@
 /* A twin that is loaded on the GPU. Everything here happens between quiet_begin and quiet_end. */
 #pragma once
 
-#include "inject/catalog.h"
-#include "inject/launch.h"
+#include "inject/series.h"
 
 typedef struct Runner {
     TwinOptions options;
@@ -32,5 +31,5 @@ CUresult runner_wait(const Kernel *kernel, CUstream stream);
 /* Ends a rehearsal that is still running, and waits for that. */
 CUresult runner_cancel(const Runner *runner, const Kernel *kernel);
 
-/* Logs the counts of the launch that has ended, and gives their id. */
-bool runner_log_counts(const Runner *runner, const Kernel *kernel, uint32_t *id, Error *error);
+/* Logs the counts of the launch that has ended. */
+bool runner_log_counts(const Runner *runner, const Kernel *kernel, Counted *counted, Error *error);

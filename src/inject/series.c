@@ -13,8 +13,8 @@ enum { FIRST_LAUNCHES = 3, FIRST_VARYING_LAUNCHES = 32, VARYING_PER_DOUBLING = 4
 
 typedef struct Series {
     uint64_t launches;     /* whose counts were not known beforehand */
-    uint32_t first_counts; /* or LOG_UNKNOWN */
-    bool varies, has_ended;
+    uint64_t first_rows_hash;
+    bool was_counted, varies, has_ended;
 } Series;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,11 +43,8 @@ static bool is_due(const Series *series, size_t shapes)
 static Series *series_of(Kernel *kernel, const LaunchShape *shape)
 {
     uint64_t *entry = map_entry(&kernel->shapes, shape, sizeof *shape);
-    if (!*entry) {
-        Series *series = alloc_zeroed(1, sizeof *series);
-        series->first_counts = LOG_UNKNOWN;
-        *entry = (uintptr_t)series;
-    }
+    if (!*entry)
+        *entry = (uintptr_t)alloc_zeroed(1, sizeof(Series));
     return (Series *)(uintptr_t)*entry;
 }
 
@@ -87,16 +84,17 @@ void series_charge(uint64_t more_ns)
     pthread_mutex_unlock(&lock);
 }
 
-void series_add(const Turn *turn, uint32_t counts)
+void series_add(const Turn *turn, Counted counted)
 {
     Series *series = turn->series;
     const uint64_t key[] = {(uintptr_t)series, turn->parameters_hash};
     pthread_mutex_lock(&lock);
-    if (series->first_counts == LOG_UNKNOWN)
-        series->first_counts = counts;
-    series->varies |= counts != series->first_counts;
+    if (!series->was_counted)
+        series->first_rows_hash = counted.rows_hash;
+    series->was_counted = true;
+    series->varies |= counted.rows_hash != series->first_rows_hash;
     if (turn->repeats)
-        *map_entry(&counts_by_parameters, key, sizeof key) = counts;
+        *map_entry(&counts_by_parameters, key, sizeof key) = counted.id;
     pthread_mutex_unlock(&lock);
 }
 

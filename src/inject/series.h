@@ -14,10 +14,15 @@ typedef struct Turn {
     uint64_t parameters_hash;
 } Turn;
 
+typedef struct Counted {
+    uint32_t id;        /* in the log, or LOG_UNKNOWN */
+    uint64_t rows_hash; /* of the exact counts: a footprint's sample moves with the addresses */
+} Counted;
+
 Turn series_next(Kernel *kernel, const Launch *launch);
 /* Counting has held the program up for this long. */
 void series_charge(uint64_t more_ns);
 /* The launch was counted. */
-void series_add(const Turn *turn, uint32_t counts);
+void series_add(const Turn *turn, Counted counted);
 /* No later launch of the series is due. */
 void series_end(const Turn *turn);

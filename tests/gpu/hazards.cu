@@ -162,6 +162,79 @@ static void graph()
     print_hash(words);
 }
 
+__global__ void add_to_first(unsigned *words, unsigned count)
+{
+    if (INDEX < count)
+        words[INDEX] += count;
+}
+
+// Only parameters steer its kernels, so they are counted. Each node adds to so many words: in all 7 x 1024.
+static void steady_graph()
+{
+    unsigned *words = numbered();
+    cudaStream_t stream;
+    cudaGraphExec_t instance = NULL;
+    cudaStreamCreate(&stream);
+    for (unsigned count : {WORDS / 4, WORDS / 2}) {
+        cudaGraph_t graph;
+        cudaGraphExecUpdateResultInfo update;
+        cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+        add_to_first<<<BLOCKS, THREADS, 0, stream>>>(words, count);
+        add_to_first<<<BLOCKS, THREADS, 0, stream>>>(words, WORDS / 2);
+        print_status("capture", cudaStreamEndCapture(stream, &graph));
+        print_status("define", instance ? cudaGraphExecUpdate(instance, graph, &update)
+                                        : cudaGraphInstantiate(&instance, graph, 0));
+        cudaGraphDestroy(graph);
+        for (int i = 0; i < 4; i++)
+            cudaGraphLaunch(instance, stream);
+    }
+    cudaGraphExecDestroy(instance);
+    print_hash(words);
+}
+
+// Each block reads its neighbour's shared memory.
+__global__ void swap_in_cluster(unsigned *words)
+{
+#if __CUDA_ARCH__ >= 900
+    __shared__ unsigned own[THREADS];
+    const cooperative_groups::cluster_group cluster = cooperative_groups::this_cluster();
+    own[threadIdx.x] = words[INDEX];
+    cluster.sync();
+    words[INDEX] = cluster.map_shared_rank(own, cluster.block_rank() ^ 1)[threadIdx.x];
+    cluster.sync();
+#else
+    words[INDEX]++;
+#endif
+}
+
+// With clusters, and with a kernel that may start before the one before it has ended.
+static void extended()
+{
+    unsigned *words = numbered();
+    cudaLaunchAttribute attribute = {};
+    const cudaLaunchConfig_t config = {BLOCKS, THREADS, 0, 0, &attribute, 1};
+    attribute.id = cudaLaunchAttributeClusterDimension;
+    attribute.val.clusterDim = {2, 1, 1};
+    print_status("swap", cudaLaunchKernelEx(&config, swap_in_cluster, words));
+    print_status("cluster", cudaLaunchKernelEx(&config, collatz, words));
+    print_hash(words);
+    attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attribute.val.programmaticStreamSerializationAllowed = 1;
+    print_status("early", cudaLaunchKernelEx(&config, collatz, words));
+    print_hash(words);
+}
+
+// Kernels of four streams overlap, once they are no longer counted.
+static void streams()
+{
+    cudaStream_t streams[4];
+    for (cudaStream_t &stream : streams)
+        cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    for (int i = 0; i < 8; i++)
+        spin<<<1, 1, 0, streams[i % 4]>>>(4000000);
+    print_status("end", cudaDeviceSynchronize());
+}
+
 __global__ void rotate(unsigned *words)
 {
     const unsigned next = words[(INDEX + THREADS) % WORDS];
@@ -402,7 +475,7 @@ int main(int argc, char **argv)
                      SCENARIO(full_memory),
                      SCENARIO(managed_variable),
                      SCENARIO(pointers),
-                     SCENARIO(graph),
+                     SCENARIO(graph), SCENARIO(steady_graph), SCENARIO(extended), SCENARIO(streams),
                      SCENARIO(cooperative),
                      SCENARIO(large_block),
                      SCENARIO(heap),
