@@ -1,5 +1,7 @@
 /* A program for the mock driver: client PTX STEP...
- * A step is the name of one of hard.cu's kernels, to launch it, or one of the words below. */
+ * A step is the name of one of hard.cu's kernels, to launch it, one of the words below, or +NAME and - for
+ * the start and end of an NVTX range. */
+#include <nvtx3/nvToolsExt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -15,6 +17,16 @@ static CUmodule module;
 static CUdeviceptr in, out, ballast;
 static CUstream stream;
 static int n = 32;
+
+static void ignore_call(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call)
+{
+    (void)data, (void)domain, (void)id, (void)call;
+}
+
+static void start_own_profiler(void)
+{
+    cuptiSubscribe(NULL, ignore_call, NULL);
+}
 
 static void load(void)
 {
@@ -42,6 +54,17 @@ static void launch(const char *name)
     printf("%s: %d, %d, %llx\n", name, launched, waited, waited ? 0 : (unsigned long long)hash);
 }
 
+static void replay_capture(void)
+{
+    CUgraph graph;
+    CUgraphExec exec;
+    if (cuStreamEndCapture(stream, &graph) || cuGraphInstantiateWithFlags(&exec, graph, 0))
+        exit(1);
+    for (int i = 0; i < 3; i++)
+        cuGraphLaunch(exec, stream);
+    cuGraphExecDestroy(exec);
+}
+
 static void take_step(const char *step)
 {
     if (strcmp(step, "managed") == 0) {
@@ -57,6 +80,22 @@ static void take_step(const char *step)
     } else if (strcmp(step, "capture") == 0) {
         cuStreamCreate(&stream, 0);
         cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    } else if (strcmp(step, "replay") == 0) {
+        replay_capture();
+    } else if (strcmp(step, "stream") == 0) {
+        cuStreamCreate(&stream, 0);
+    } else if (strcmp(step, "upload") == 0) {
+        cuMemcpyHtoDAsync(out, (uint32_t[25]){0}, 25 * sizeof(uint32_t), stream);
+    } else if (strcmp(step, "start") == 0) {
+        cuProfilerStart();
+    } else if (strcmp(step, "stop") == 0) {
+        cuProfilerStop();
+    } else if (strcmp(step, "profiler") == 0) {
+        start_own_profiler();
+    } else if (*step == '+') {
+        nvtxRangePushA(step + 1);
+    } else if (*step == '-') {
+        nvtxRangePop();
     } else if (strcmp(step, "null") == 0) {
         in = 0;
     } else if (strcmp(step, "less") == 0) {
@@ -73,7 +112,7 @@ int main(int argc, char **argv)
 {
     ptx_path = argv[1];
     if (getenv("OWN_PROFILER"))
-        cuptiSubscribe(NULL, (CUpti_CallbackFunc)(void (*)(void))abort, NULL);
+        start_own_profiler();
     if (cuInit(0) || cuMemAlloc(&in, BYTES) || cuMemAlloc(&out, BYTES))
         return 1;
     for (uint32_t i = 0; i < WORDS; i++)

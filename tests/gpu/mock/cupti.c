@@ -1,8 +1,14 @@
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "gpu/mock/mock.h"
 
-typedef CUpti_ActivityKernel9 Record;
+typedef union Record {
+    CUpti_ActivityKind kind;
+    CUpti_ActivityKernel9 kernel;
+    CUpti_ActivityMemcpy5 copy;
+    CUpti_ActivityUnifiedMemoryCounter2 migration;
+} Record;
 
 enum { MAX_IDS = 2048 };
 
@@ -16,13 +22,22 @@ static const char *const names[MAX_IDS] = {
     NAME(cuModuleUnload),
     NAME(cuLaunchKernel),
     NAME(cuLaunchKernelEx),
+    NAME(cuGraphInstantiateWithFlags),
+    NAME(cuGraphLaunch),
+    NAME(cuStreamEndCapture),
+    NAME(cuGraphExecDestroy),
+    NAME(cuProfilerStart),
+    NAME(cuProfilerStop),
+    NAME(cuStreamSynchronize),
+    NAME(cuMemcpyHtoDAsync_v2),
 };
 
 static CUpti_CallbackFunc subscriber;
 static bool enabled[MAX_IDS];
 static uint32_t last_correlation;
 static _Thread_local CUptiResult last_error;
-static CUpti_TimestampCallbackFunc now_ns;
+static CUpti_TimestampCallbackFunc now_ns = clock_now_ns;
+static bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -66,30 +81,70 @@ static void hand_over(void)
     buffer_used = 0;
 }
 
-void mock_record(const MockCall *call, const char *symbol, const ExecLaunch *launch, bool ended)
+static void add_record(const Record *record, bool ended)
 {
-    if (!request_buffer)
+    if (!kinds[record->kind])
         return;
     pthread_mutex_lock(&lock);
-    if (buffer_used + sizeof(Record) > buffer_size)
+    if (buffer_used + sizeof *record > buffer_size)
         hand_over();
     if (!buffer)
         request_buffer(&buffer, &buffer_size, &(size_t){0});
-    const uint64_t now = now_ns();
-    *(Record *)(buffer + buffer_used) = (Record){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                                 .start = ended ? now : 0,
-                                                 .end = ended ? now + MOCK_KERNEL_NS : 0,
-                                                 .gridX = (int32_t)launch->grid.x,
-                                                 .gridY = (int32_t)launch->grid.y,
-                                                 .gridZ = (int32_t)launch->grid.z,
-                                                 .blockX = (int32_t)launch->block.x,
-                                                 .blockY = (int32_t)launch->block.y,
-                                                 .blockZ = (int32_t)launch->block.z,
-                                                 .correlationId = call->data.correlationId,
-                                                 .name = symbol};
-    buffer_used += sizeof(Record);
+    *(Record *)(buffer + buffer_used) = *record;
+    buffer_used += sizeof *record;
     has_running_kernel |= !ended;
     pthread_mutex_unlock(&lock);
+}
+
+static uint32_t id_of(CUstream stream)
+{
+    return stream ? (uint32_t)(uintptr_t)stream : MOCK_DEFAULT_STREAM;
+}
+
+void mock_record_kernel(const MockCall *call, const char *symbol, const ExecLaunch *launch, CUstream stream, bool ended)
+{
+    const uint64_t now = now_ns();
+    const Record record = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                      .start = ended ? now : 0,
+                                      .end = ended ? now + MOCK_KERNEL_NS : 0,
+                                      .streamId = id_of(stream),
+                                      .gridX = (int32_t)launch->grid.x,
+                                      .gridY = (int32_t)launch->grid.y,
+                                      .gridZ = (int32_t)launch->grid.z,
+                                      .blockX = (int32_t)launch->block.x,
+                                      .blockY = (int32_t)launch->block.y,
+                                      .blockZ = (int32_t)launch->block.z,
+                                      .correlationId = call->data.correlationId,
+                                      .graphId = call->id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
+                                      .name = symbol}};
+    add_record(&record, ended);
+}
+
+void mock_record_upload(const MockCall *call, size_t bytes, CUstream stream)
+{
+    const uint64_t now = now_ns();
+    const Record record = {.copy = {.kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                                    .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD,
+                                    .srcKind = CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
+                                    .dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+                                    .bytes = bytes,
+                                    .start = now,
+                                    .end = now + MOCK_COPY_NS,
+                                    .streamId = id_of(stream),
+                                    .correlationId = call->data.correlationId}};
+    add_record(&record, true);
+}
+
+void mock_record_migration(size_t bytes)
+{
+    const uint64_t now = now_ns();
+    const Record record = {.migration = {.kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
+                                         .counterKind = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
+                                         .flags = CUPTI_ACTIVITY_UNIFIED_MEMORY_MIGRATION_CAUSE_COHERENCE,
+                                         .value = bytes,
+                                         .start = now,
+                                         .end = now + MOCK_COPY_NS}};
+    add_record(&record, true);
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
@@ -120,6 +175,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    kinds[kind] = true;
     return CUPTI_SUCCESS;
 }
 
@@ -153,7 +209,7 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **name)
 
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_thread, uint32_t *id)
 {
-    *id = stream ? (uint32_t)(uintptr_t)stream : MOCK_DEFAULT_STREAM;
+    *id = id_of(stream);
     return CUPTI_SUCCESS;
 }
 

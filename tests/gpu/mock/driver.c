@@ -4,7 +4,7 @@
 #include "gpu/mock/mock.h"
 #include "ptx/parse.h"
 
-enum { MEMORY_BYTES = 16 << 20, ALIGNMENT = 256, MAX_PARAMETER_BYTES = 256 };
+enum { MEMORY_BYTES = 16 << 20, ALIGNMENT = 256, MAX_PARAMETERS = 8 };
 
 struct CUfunc_st {
     CUmodule module;
@@ -15,6 +15,17 @@ struct CUmod_st {
     PtxModule *ptx;
     ExecModule *loaded;
     struct CUfunc_st *functions; /* by index */
+};
+
+struct CUgraphNode_st {
+    CUDA_KERNEL_NODE_PARAMS launch;
+    uint64_t values[MAX_PARAMETERS];
+    void *parameters[MAX_PARAMETERS];
+};
+
+/* Its own instance too. */
+struct CUgraph_st {
+    VEC(CUgraphNode) nodes;
 };
 
 typedef struct Allocation {
@@ -28,6 +39,8 @@ static ExecMemory *memory;
 static VEC(Allocation) allocations;
 static CUresult fault;
 static bool capturing;
+static uintptr_t last_stream = 0x20;
+static struct CUgraph_st captured;
 
 /* Calls whose whole effect is to set one value. */
 #define ANSWERS(name, parameters, effect) \
@@ -57,20 +70,51 @@ ANSWERS(cuDeviceTotalMem, (size_t *bytes, CUdevice handle), *bytes = MEMORY_BYTE
 ANSWERS(cuDriverGetVersion, (int *version), *version = 13000)
 ANSWERS(cuFuncGetModule, (CUmodule *module, CUfunction function), *module = function->module)
 ANSWERS(cuFuncSetAttribute, (CUfunction function, CUfunction_attribute attribute, int value), (void)0)
+ANSWERS(cuFuncGetName, (const char **name, CUfunction function), *name = function->entry->name)
+ANSWERS(cuGraphChildGraphNodeGetGraph, (CUgraphNode node, CUgraph *graph), *graph = NULL)
+ANSWERS(cuGraphKernelNodeGetAttribute, (CUgraphNode node, CUkernelNodeAttrID id, CUkernelNodeAttrValue *value), (void)0)
+ANSWERS(cuGraphKernelNodeGetParams, (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *launch), *launch = node->launch)
+ANSWERS(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType *type), *type = CU_GRAPH_NODE_TYPE_KERNEL)
 ANSWERS(cuGetErrorName, (CUresult result, const char **name),
         *name = result == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "another error")
 ANSWERS(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, CUfunction f, int threads, size_t bytes), *blocks = 1)
-ANSWERS(cuStreamCreate, (CUstream *stream, unsigned flags), *stream = (CUstream)0x20)
+ANSWERS(cuStreamCreate, (CUstream *stream, unsigned flags), *stream = (CUstream)++last_stream)
 ANSWERS(cuStreamGetCtx, (CUstream stream, CUcontext *context), *context = MOCK_CONTEXT)
 ANSWERS(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status), *status = capturing)
 WORKS(cuCtxSynchronize, (void), fault = capturing ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : fault)
 WORKS(cuMemcpyAsync, (CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s), memcpy((void *)to, (void *)from, size))
 WORKS(cuMemcpyDtoHAsync, (void *to, CUdeviceptr from, size_t size, CUstream s), memcpy(to, (void *)from, size))
-WORKS(cuMemcpyHtoDAsync, (CUdeviceptr to, const void *from, size_t size, CUstream s), memcpy((void *)to, from, size))
 WORKS(cuMemsetD32Async, (CUdeviceptr to, unsigned zero, size_t words, CUstream s), memset((void *)to, 0, 4 * words))
 WORKS(cuStreamQuery, (CUstream stream), (void)0)
-WORKS(cuStreamSynchronize, (CUstream stream), (void)0)
 // clang-format on
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+    MOCK_BEGIN(cuStreamSynchronize, NULL, stream);
+    return mock_end(&call, fault);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream)
+{
+    MOCK_BEGIN(cuMemcpyHtoDAsync_v2, NULL, to, from, size, stream);
+    if (fault == CUDA_SUCCESS) {
+        memcpy((void *)to, from, size);
+        mock_record_upload(&call, size, stream);
+    }
+    return mock_end(&call, fault);
+}
+
+CUresult cuProfilerStart(void)
+{
+    MockCall call = mock_begin(CUPTI_DRIVER_TRACE_CBID_cuProfilerStart, NULL, NULL);
+    return mock_end(&call, CUDA_SUCCESS);
+}
+
+CUresult cuProfilerStop(void)
+{
+    MockCall call = mock_begin(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop, NULL, NULL);
+    return mock_end(&call, CUDA_SUCCESS);
+}
 
 CUresult cuInit(unsigned flags)
 {
@@ -128,6 +172,7 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t size)
 CUresult cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags)
 {
     MOCK_BEGIN(cuMemAllocManaged, NULL, address, size, flags);
+    mock_record_migration(size);
     return mock_end(&call, allocate(address, size, true));
 }
 
@@ -143,6 +188,8 @@ CUresult cuMemFree(CUdeviceptr address)
 
 CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr address)
 {
+    if (!allocation_at(address))
+        return CUDA_ERROR_NOT_FOUND;
     *start = allocation_at(address)->start;
     *size = allocation_at(address)->size;
     return CUDA_SUCCESS;
@@ -221,15 +268,29 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
     return CUDA_SUCCESS;
 }
 
-static CUresult run(const MockCall *call, CUfunction function, Dim3 grid, Dim3 block, void **parameters)
+static void capture(CUfunction function, Dim3 grid, Dim3 block, void **parameters)
 {
+    CUgraphNode node = alloc_zeroed(1, sizeof *node);
+    node->launch = (CUDA_KERNEL_NODE_PARAMS){function, grid.x,  grid.y, grid.z, block.x, block.y, block.z,
+                                             .kernelParams = node->parameters};
+    for (uint32_t i = 0; i < function->entry->parameter_count; i++)
+        node->parameters[i] = memcpy(&node->values[i], parameters[i], function->entry->parameters[i]->size);
+    VEC_PUSH(captured.nodes, node);
+}
+
+/* Without `parameters`, they are packed in `extra`. */
+static CUresult run(const MockCall *call, CUfunction function, Dim3 grid, Dim3 block, CUstream stream,
+                    void **parameters, void **extra)
+{
+    if (capturing)
+        capture(function, grid, block, parameters);
     if (fault != CUDA_SUCCESS || capturing)
         return fault;
     const PtxFunction *entry = function->entry;
-    uint64_t bytes[MAX_PARAMETER_BYTES / sizeof(uint64_t)];
-    for (uint32_t i = 0; i < entry->parameter_count; i++)
+    uint64_t bytes[MAX_PARAMETERS];
+    for (uint32_t i = 0; parameters && i < entry->parameter_count; i++)
         memcpy((char *)bytes + ptx_parameter_offset(entry, i), parameters[i], entry->parameters[i]->size);
-    const ExecLaunch launch = {.grid = grid, .block = block, .parameters = bytes};
+    const ExecLaunch launch = {.grid = grid, .block = block, .parameters = extra ? extra[1] : bytes};
     ExecResult result = {0};
     ExecKernel *kernel = exec_kernel(function->module->loaded, entry, &result.error);
     if (!kernel)
@@ -239,7 +300,7 @@ static CUresult run(const MockCall *call, CUfunction function, Dim3 grid, Dim3 b
     fault = result.status == EXEC_OK       ? CUDA_SUCCESS
             : result.status == EXEC_ASSERT ? CUDA_ERROR_ASSERT
                                            : CUDA_ERROR_ILLEGAL_ADDRESS;
-    mock_record(call, entry->name, &launch, fault == CUDA_SUCCESS);
+    mock_record_kernel(call, entry->name, &launch, stream, fault == CUDA_SUCCESS);
     exec_result_free(&result);
     return CUDA_SUCCESS;
 }
@@ -249,19 +310,59 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned 
 {
     MOCK_BEGIN(cuLaunchKernel, function->entry->name, function, gx, gy, gz, bx, by, bz, shared_bytes, stream,
                parameters, extra);
-    return mock_end(&call, run(&call, given.f, (Dim3){gx, gy, gz}, (Dim3){bx, by, bz}, parameters));
+    return mock_end(&call, run(&call, given.f, (Dim3){gx, gy, gz}, (Dim3){bx, by, bz}, stream, parameters, extra));
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)
 {
     MOCK_BEGIN(cuLaunchKernelEx, function->entry->name, config, function, parameters, extra);
     return mock_end(&call, run(&call, given.f, (Dim3){config->gridDimX, config->gridDimY, config->gridDimZ},
-                               (Dim3){config->blockDimX, config->blockDimY, config->blockDimZ}, parameters));
+                               (Dim3){config->blockDimX, config->blockDimY, config->blockDimZ}, config->hStream, parameters, extra));
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
 {
     MOCK_BEGIN(cuStreamBeginCapture_v2, NULL, stream, mode);
     capturing = true;
+    return mock_end(&call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+    MOCK_BEGIN(cuStreamEndCapture, NULL, stream, graph);
+    capturing = false;
+    *graph = &captured;
+    return mock_end(&call, CUDA_SUCCESS);
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
+{
+    *count = graph->nodes.count;
+    if (nodes)
+        memcpy(nodes, graph->nodes.items, *count * sizeof *nodes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *exec, CUgraph graph, unsigned long long flags)
+{
+    MOCK_BEGIN(cuGraphInstantiateWithFlags, NULL, exec, graph, flags);
+    *exec = (CUgraphExec)graph;
+    return mock_end(&call, CUDA_SUCCESS);
+}
+
+CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream)
+{
+    MOCK_BEGIN(cuGraphLaunch, NULL, exec, stream);
+    VEC_EACH (node, ((CUgraph)exec)->nodes) {
+        const CUDA_KERNEL_NODE_PARAMS *launch = &(*node)->launch;
+        run(&call, launch->func, (Dim3){launch->gridDimX, launch->gridDimY, launch->gridDimZ},
+            (Dim3){launch->blockDimX, launch->blockDimY, launch->blockDimZ}, stream, launch->kernelParams, NULL);
+    }
+    return mock_end(&call, CUDA_SUCCESS);
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec exec)
+{
+    MOCK_BEGIN(cuGraphExecDestroy, NULL, exec);
     return mock_end(&call, CUDA_SUCCESS);
 }

@@ -4,13 +4,14 @@
 
 #pragma GCC visibility push(default)
 #include <cuda.h>
+#include <cudaProfiler.h>
 #include <cupti.h>
 #pragma GCC visibility pop
 
 #include "exec/exec.h"
 
 #define MOCK_CONTEXT ((CUcontext)0x10)
-enum { MOCK_KERNEL_NS = 1234, MOCK_REGISTERS = 24, MOCK_DEFAULT_STREAM = 7 };
+enum { MOCK_KERNEL_NS = 1234, MOCK_COPY_NS = 567, MOCK_REGISTERS = 24, MOCK_DEFAULT_STREAM = 7 };
 
 /* A call that CUPTI reports. */
 typedef struct MockCall {
@@ -26,5 +27,8 @@ typedef struct MockCall {
 MockCall mock_begin(CUpti_CallbackId id, const void *parameters, const char *symbol);
 CUresult mock_end(MockCall *call, CUresult result);
 
-/* An activity record. One that has not `ended` never does. */
-void mock_record(const MockCall *call, const char *symbol, const ExecLaunch *launch, bool ended);
+/* Activity records. A kernel that has not `ended` never does. */
+void mock_record_kernel(const MockCall *call, const char *symbol, const ExecLaunch *launch, CUstream stream,
+                        bool ended);
+void mock_record_upload(const MockCall *call, size_t bytes, CUstream stream);
+void mock_record_migration(size_t bytes);
