@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "inject/launches.h"
 #include "inject/session.h"
+#include "inject/trace.h"
 #include "inject/transfers.h"
 
 enum { BUFFER_BYTES = 1 << 18, SPARE_BUFFERS = 32, FLUSH_PERIOD_US = 80000 };
@@ -109,6 +110,7 @@ void activity_flush(void)
 {
     pthread_mutex_lock(&flush_lock);
     if (!finished) {
+        trace_flush();
         api.cuptiActivityFlushAll(0);
         pthread_mutex_lock(&reading_lock);
         for (Buffer *buffer = NULL; (buffer = buffer_after(buffer));)
@@ -134,6 +136,7 @@ static void finish(void)
         return;
     pthread_mutex_lock(&flush_lock);
     finished = true;
+    trace_finish();
     const uint64_t accepted = launches_accepted();
     api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     pthread_mutex_unlock(&flush_lock);

@@ -27,7 +27,10 @@
     F(cuGraphNodeGetType) \
     F(cuKernelGetFunction)                         \
     F(cuLaunchKernelEx)                            \
-    F(cuLinkCreate) F(cuLinkAddData) F(cuLinkComplete) F(cuLinkDestroy) \
+    F(cuLinkAddData) \
+    F(cuLinkComplete) \
+    F(cuLinkCreate) \
+    F(cuLinkDestroy) \
     F(cuLibraryGetKernel)                          \
     F(cuMemAlloc)                                  \
     F(cuMemFree)                                   \

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "base/clock.h"
 #include "inject/catalog.h"
+#include "inject/compiler.h"
 #include "inject/counting.h"
 #include "inject/graphs.h"
 #include "inject/pause.h"
@@ -20,6 +22,9 @@ enum { MAX_CALLBACK_ID = 2048 };
 typedef const CUpti_CallbackData Call;
 
 #define PARAMETERS(function) ((const function##_params *)call->functionParams)
+
+static _Atomic uint64_t init_start_ns;
+static _Thread_local uint64_t context_start_ns;
 
 static void loaded_module(Call *call)
 {
@@ -169,6 +174,41 @@ static void destroyed_stream(Call *call)
     streams_forget_handles();
 }
 
+static void starting_context(Call *call)
+{
+    (void)call;
+    context_start_ns = clock_now_ns();
+}
+
+/* The first call that needs a context makes it, and is not to blame for that. */
+static void started_context(Call *call)
+{
+    (void)call;
+    if (!pause_holds())
+        session_log_overhead("starting CUDA", context_start_ns);
+    trace_restart();
+}
+
+/* The first question about devices shows that cuInit, which called us, has returned. */
+static void counting_devices(Call *call)
+{
+    (void)call;
+    const uint64_t start_ns = atomic_exchange(&init_start_ns, 0);
+    if (start_ns && !pause_holds())
+        session_log_overhead("starting CUDA", start_ns);
+}
+
+static void ending_context(Call *call)
+{
+    (void)call;
+    compiler_stop();
+}
+
+static void got_kernel_function(Call *call)
+{
+    catalog_function_of_kernel(*PARAMETERS(cuKernelGetFunction)->pFunc, PARAMETERS(cuKernelGetFunction)->kernel);
+}
+
 static void started_profiler(Call *call)
 {
     pause_end(call->correlationId);
@@ -246,7 +286,7 @@ typedef struct Watch {
     void (*before)(Call *call);
     void (*succeeded)(Call *call);
     void (*after)(Call *call);
-    bool is_final;   /* it may destroy the context */
+    bool is_bare;    /* it may come without a context, or destroy it */
     bool is_passive; /* it changes nothing on the GPU, so it need not wait while a twin runs */
 } Watch;
 
@@ -265,6 +305,7 @@ static const Watch watches[] = {
     {"cuLibraryLoadData", .succeeded = loaded_library},
     {"cuLibraryLoadFromFile", .succeeded = loaded_library_file},
     {"cuLibraryGetModule", .succeeded = got_library_module},
+    {"cuKernelGetFunction", .succeeded = got_kernel_function, .is_bare = true, .is_passive = true},
     {"cuModuleUnload", .before = unloading_module},
     {"cuLibraryUnload", .before = unloading_library},
     {"cuMemAlloc_v2", .succeeded = allocated},
@@ -285,11 +326,13 @@ static const Watch watches[] = {
     {"cuEventRecord*", .succeeded = recorded_event},
     {"cuEventElapsedTime*", .succeeded = measured_events},
     {"cuStreamSynchronize*", .before = awaiting_stream, .is_passive = true},
-    {"cuStreamDestroy*", .succeeded = destroyed_stream, .is_passive = true},
+    {"cuStreamDestroy*", .succeeded = destroyed_stream},
     {"cuProfilerStart", .after = started_profiler, .is_passive = true},
     {"cuProfilerStop", .after = stopped_profiler, .is_passive = true},
     {.names = "cu@(Memcpy|Memset|MemPrefetch|StreamWriteValue)*"},
-    {"cu@(CtxDestroy|DevicePrimaryCtxRe[ls])*", .is_final = true},
+    {"cu@(CtxDestroy|DevicePrimaryCtxRe[ls])*", .before = ending_context, .is_bare = true},
+    {"cu@(CtxCreate|DevicePrimaryCtxRetain)*", .before = starting_context, .after = started_context, .is_passive = true},
+    {"cuDeviceGet?(Count)", .before = counting_devices, .is_bare = true, .is_passive = true},
 };
 
 static CUpti_SubscriberHandle subscriber;
@@ -338,7 +381,8 @@ static void notice_other_profiler(void)
 static void on_call(Traced *function, const Watch *watch, Call *call)
 {
     if (call->callbackSite == CUPTI_API_ENTER) {
-        notice_other_profiler();
+        if (!watch || !watch->launch)
+            notice_other_profiler();
         if (function->is_traced)
             trace_enter(function, call);
         if (watch)
@@ -347,7 +391,7 @@ static void on_call(Traced *function, const Watch *watch, Call *call)
     }
     if (watch && !watch->launch) {
         /* The first work in a context may be a copy, and its record needs the device and the default stream. */
-        const Context *context = watch->is_final ? NULL : context_of(call->context);
+        const Context *context = watch->is_bare ? NULL : context_of(call->context);
         if (context)
             trace_event()->device = (uint32_t)context->ordinal;
     }
@@ -391,8 +435,6 @@ static void watch_function(CUpti_CallbackDomain domain, CUpti_CallbackId id)
     const bool of_driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
     Traced *function = of_driver ? &driver_functions[id] : &runtime_functions[id];
     trace_classify(name, function);
-    if (getenv("LW_X_NORT") && strstr(name, "cudaLaunchKernel"))
-        function->is_traced = false;
     for (size_t i = 0; of_driver && !watch_by_id[id] && i < COUNT_OF(watches); i++)
         if (fnmatch(watches[i].names, name, FNM_EXTMATCH) == 0)
             watch_by_id[id] = &watches[i];
@@ -401,8 +443,9 @@ static void watch_function(CUpti_CallbackDomain domain, CUpti_CallbackId id)
 }
 
 /* Calls are found by name, so that those of a newer driver are watched too. */
-void calls_watch(void)
+void calls_watch(uint64_t start_ns)
 {
+    init_start_ns = start_ns;
     for (CUpti_CallbackId id = 0; id < MAX_CALLBACK_ID; id++) {
         watch_function(CUPTI_CB_DOMAIN_DRIVER_API, id);
         watch_function(CUPTI_CB_DOMAIN_RUNTIME_API, id);

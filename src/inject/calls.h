@@ -1,8 +1,11 @@
 /* The program's calls into the driver that we watch. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 
 /* Claims CUPTI, which serves one client in a process. */
 bool calls_subscribe(Error *error);
-void calls_watch(void);
+/* `start_ns` is when the driver called us. */
+void calls_watch(uint64_t start_ns);

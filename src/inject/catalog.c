@@ -15,11 +15,14 @@
 
 #define MAX_FILE_BYTES ((size_t)1 << 31)
 
+#define NO_PTX "its code has no PTX for this GPU, like most of PyTorch, cuBLAS and cuDNN."
+
 /* The PTX of some code for one kind of GPU. */
 typedef struct Parsed {
     uint32_t sm;
     PtxModule *module; /* or NULL, and then `problem` says why */
     char *problem;
+    bool lacks_ptx;
     uint32_t log_id;
 } Parsed;
 
@@ -36,7 +39,7 @@ typedef struct Code {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VEC(Code *) codes;
-static Map libraries_by_module;
+static Map libraries_by_module, kernels_by_function;
 static Map kernels_by_handle; /* a cache, emptied whenever handles may be given out again */
 
 static Code *add_code(const void *handle)
@@ -105,6 +108,13 @@ void catalog_module_of_library(CUmodule module, CUlibrary library)
     pthread_mutex_unlock(&lock);
 }
 
+void catalog_function_of_kernel(CUfunction function, CUkernel kernel)
+{
+    pthread_mutex_lock(&lock);
+    *map_entry(&kernels_by_function, &function, sizeof function) = (uintptr_t)kernel;
+    pthread_mutex_unlock(&lock);
+}
+
 /* Newest first: the modules of a destroyed context are never unloaded, and their handles come again. */
 static Code **find_code(const void *handle)
 {
@@ -142,6 +152,7 @@ void catalog_unloading(const void *handle)
         memmove(code, code + 1, (size_t)(codes.items + --codes.count - code) * sizeof *code);
     }
     map_free(&kernels_by_handle);
+    map_free(&kernels_by_function);
     pthread_mutex_unlock(&lock);
 }
 
@@ -157,8 +168,10 @@ static Code *code_of(const Kernel *kernel, CUfunction handle, const char *symbol
 {
     const uint64_t *noted = map_find(&libraries_by_module, &kernel->module, sizeof kernel->module);
     CUlibrary library = noted ? (CUlibrary)(uintptr_t)*noted : NULL;
-    if (handle != kernel->function && api.cuKernelGetLibrary)
-        api.cuKernelGetLibrary(&library, (CUkernel)handle);
+    const uint64_t *parent = map_find(&kernels_by_function, &handle, sizeof handle);
+    CUkernel named = handle != kernel->function ? (CUkernel)handle : parent ? (CUkernel)(uintptr_t)*parent : NULL;
+    if (named && api.cuKernelGetLibrary)
+        api.cuKernelGetLibrary(&library, named);
     Code **code = find_code(library ? (const void *)library : kernel->module);
     for (size_t i = codes.count; !code && i--;)
         if (library_holds(codes.items[i], kernel->function, symbol))
@@ -176,7 +189,8 @@ static const Parsed *parse(Code *code, uint32_t sm)
     Parsed parsed = {.sm = sm, .log_id = LOG_UNKNOWN};
     Text ptx = {0};
     Error error;
-    if (!code->problem && fatbin_ptx(&code->images, sm, &ptx, &error))
+    parsed.lacks_ptx = !code->problem && !fatbin_ptx(&code->images, sm, &ptx, &error);
+    if (!code->problem && !parsed.lacks_ptx)
         parsed.module = ptx_parse(ptx.bytes, ptx.length, &error);
     if (parsed.module)
         parsed.log_id = log_module(session.log, parsed.module->text);
@@ -191,11 +205,12 @@ static const Parsed *parse(Code *code, uint32_t sm)
 static bool find_entry(Kernel *kernel, Code *code, LogKernel *logged, Error *error)
 {
     if (!code)
-        return error_set(error, "its code was loaded in a way that the gpu engine cannot see");
+        return error_set(error, "its library loads it in a private way, so its PTX, if it has any, is out of reach");
     const Parsed *parsed = parse(code, kernel->context->device->sm);
-    if (!parsed->module) /* its advice is for users of the cpu engine, who have built the code themselves */
-        return error_set(error, "%.*s. If the code is yours, build it with -arch=sm_%u",
-                         (int)strcspn(parsed->problem, ";"), parsed->problem, parsed->sm);
+    if (!parsed->module && parsed->lacks_ptx)
+        return error_set(error, NO_PTX " If it is yours, build it with -arch=sm_%u", parsed->sm);
+    if (!parsed->module)
+        return error_set(error, "%s", parsed->problem);
     kernel->ptx = parsed->module;
     kernel->entry = ptx_find_function(kernel->ptx, logged->symbol);
     if (!kernel->entry || !kernel->entry->has_body)

@@ -26,6 +26,7 @@ typedef struct Kernel {
 void catalog_loaded(const void *handle, const void *image);
 void catalog_loaded_file(const void *handle, const char *path);
 void catalog_module_of_library(CUmodule module, CUlibrary library);
+void catalog_function_of_kernel(CUfunction function, CUkernel kernel);
 void catalog_unloading(const void *handle);
 
 /* What a launch in the current context names. NULL if the handle is not valid. */

@@ -23,24 +23,17 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
 static VEC(Job *) jobs; /* oldest first */
 static unsigned workers;
-static bool exiting;
 static pid_t owner;
 
 static void compile(Job *job)
 {
-    Error error;
-    if (!getenv("LW_X_DRIVER")) {
-        toolchain_assemble(job->ptx.bytes, job->ptx.length, job->context->device->sm, &job->cubin, &error);
-        return;
-    }
     CUlinkState link;
     void *cubin;
     size_t size;
-    api.cuCtxSetCurrent(job->context->handle);
-    if (api.cuLinkCreate(0, NULL, NULL, &link))
+    if (api.cuCtxSetCurrent(job->context->handle) != CUDA_SUCCESS || api.cuLinkCreate(0, NULL, NULL, &link) != CUDA_SUCCESS)
         return;
-    if (!api.cuLinkAddData(link, CU_JIT_INPUT_PTX, job->ptx.bytes, job->ptx.length + 1, NULL, 0, NULL, NULL) &&
-        !api.cuLinkComplete(link, &cubin, &size))
+    if (api.cuLinkAddData(link, CU_JIT_INPUT_PTX, job->ptx.bytes, job->ptx.length + 1, NULL, 0, NULL, NULL) == CUDA_SUCCESS &&
+        api.cuLinkComplete(link, &cubin, &size) == CUDA_SUCCESS)
         text_append(&job->cubin, cubin, size);
     api.cuLinkDestroy(link);
 }
@@ -48,7 +41,7 @@ static void compile(Job *job)
 static Job *next_job(void)
 {
     VEC_EACH (job, jobs)
-        if ((*job)->state == JOB_WAITING && !exiting)
+        if ((*job)->state == JOB_WAITING)
             return *job;
     return NULL;
 }
@@ -72,12 +65,13 @@ static void *work(void *unused)
     return unused;
 }
 
-static void stop_workers(void)
+void compiler_stop(void)
 {
     if (getpid() != owner)
         return;
     pthread_mutex_lock(&lock);
-    exiting = true;
+    VEC_EACH (job, jobs)
+        (*job)->state = (*job)->state == JOB_WAITING ? JOB_DONE : (*job)->state;
     while (workers)
         pthread_cond_wait(&progress, &lock);
     pthread_mutex_unlock(&lock);
@@ -97,7 +91,7 @@ void compiler_work_ahead(const Context *context, Text *ptx)
     pthread_mutex_lock(&lock);
     if (!owner) {
         owner = getpid();
-        atexit(stop_workers);
+        atexit(compiler_stop);
     }
     VEC_PUSH(jobs, job);
     if (workers < MIN_OF(spare_cores(), MOST_WORKERS))

@@ -10,3 +10,5 @@ bool compiler_load(const Context *context, const Text *ptx, CUmodule *module, bo
 
 /* Takes the text. */
 void compiler_work_ahead(const Context *context, Text *ptx);
+/* Ends the work ahead, before a context is destroyed under it. */
+void compiler_stop(void);

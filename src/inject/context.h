@@ -14,6 +14,11 @@ typedef struct Range {
 
 typedef VEC(Range) Ranges;
 
+typedef struct StreamUse {
+    _Atomic(CUstream) stream;
+    atomic_uint generation; /* of handles; 0 for none */
+} StreamUse;
+
 /* It is never freed, so its address tells it from a later context with the same handle. */
 typedef struct Context {
     CUcontext handle;
@@ -22,6 +27,7 @@ typedef struct Context {
     bool reads_pageable_memory;
     atomic_bool destroyed;
     CUstream work_stream, control_stream; /* ours; NULL until the first twin */
+    StreamUse recent_streams[2];          /* the last two that were launched in; quiet.c's */
     void *allocations;                    /* a tsearch tree of Range */
     Ranges variables; /* of modules, whose addresses may have been stored anywhere; some may be gone */
 } Context;

@@ -167,6 +167,8 @@ static uint32_t take_turn(void)
     attempt.turn = series_next(attempt.kernel, attempt.launch);
     if (attempt.turn.is_unaffordable)
         note_uncounted("the time for counting was spent, and the kernel has many launch shapes");
+    if (attempt.turn.is_due && attempt.turn.is_early_repeat && quiet_would_undo_overlap(attempt.kernel->context))
+        attempt.turn.is_due = false;
     return attempt.turn.is_due && can_launch(attempt.kernel, attempt.launch) ? count() : attempt.turn.known_counts;
 }
 
@@ -188,8 +190,10 @@ void counting_before_launch(const CUpti_CallbackData *call, const Launch *launch
     attempt = (Attempt){.launch = launch, .captured = is_captured(launch->stream)};
     if (context && *launch->function && call->symbolName && !pause_holds())
         attempt.kernel = catalog_kernel(context, *launch->function, call->symbolName);
-    if (attempt.kernel && !attempt.captured)
+    if (attempt.kernel && !attempt.captured) {
+        quiet_note_stream(context, launch->stream);
         expect_launch(call->correlationId);
+    }
     if (!attempt.stand_in)
         quiet_call_begins();
     trace_event()->device = context ? (uint32_t)context->ordinal : LOG_UNKNOWN;

@@ -23,11 +23,9 @@ static void start(void)
     if (!session_log())
         return;
     if (session_read_options(&error) && api_load(&error) && calls_subscribe(&error) && activity_start(&error))
-        calls_watch();
+        calls_watch(start_ns);
     else
         log_note(session.log, NOTE_REFUSAL, LOG_UNKNOWN, "%s", error.message);
-    if (!pause_holds())
-        session_log_overhead("starting CUPTI", start_ns);
 }
 
 int InitializeInjection(void)

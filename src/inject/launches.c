@@ -41,7 +41,7 @@ typedef struct RecentCall {
 } RecentCall;
 
 /* CUPTI calls us with its own locks held, so no call into CUDA is made under this one. */
-static pthread_mutex_t kernels_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t kernels_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static Map kernels_by_symbol;
 static Map counts_by_correlation; /* of twins that ran: they must outlast `recent_calls` */
 static RecentCall recent_calls[RECENT_CALLS];

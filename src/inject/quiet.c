@@ -5,10 +5,12 @@
 #include <semaphore.h>
 
 #include "inject/session.h"
+#include "inject/streams.h"
 
 #define SECOND_NS UINT64_C(1000000000)
 
 static pthread_rwlock_t gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static pthread_mutex_t streams_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local unsigned call_depth;
 static atomic_bool waits_expected, patience_lost;
 static atomic_int captures;
@@ -106,6 +108,35 @@ static bool wait_for_idle(const Context *context, Error *error)
         return give_up(error);
     errand.busy = false;
     return driver_ok(errand.result, "earlier work", error);
+}
+
+void quiet_note_stream(Context *context, CUstream stream)
+{
+    StreamUse *last = &context->recent_streams[0], *before = &context->recent_streams[1];
+    const unsigned generation = streams_generation();
+    if (last->stream == stream && last->generation == generation)
+        return;
+    pthread_mutex_lock(&streams_lock);
+    before->stream = last->stream;
+    before->generation = last->generation;
+    last->stream = stream;
+    last->generation = generation;
+    pthread_mutex_unlock(&streams_lock);
+}
+
+/* The gate keeps the stream from being destroyed or captured meanwhile. */
+bool quiet_would_undo_overlap(const Context *context)
+{
+    const StreamUse *before = &context->recent_streams[1];
+    if (call_depth || !before->generation || pthread_rwlock_trywrlock(&gate) != 0)
+        return false;
+    pthread_mutex_lock(&streams_lock);
+    CUstream stream = before->stream;
+    const bool exists = before->generation == streams_generation();
+    pthread_mutex_unlock(&streams_lock);
+    const bool is_busy = exists && !quiet_any_capture() && api.cuStreamQuery(stream) == CUDA_ERROR_NOT_READY;
+    pthread_rwlock_unlock(&gate);
+    return is_busy;
 }
 
 bool quiet_begin(const Context *context, Error *error)

@@ -18,6 +18,11 @@ void quiet_lose_patience(void);
 void quiet_count_captures(int change);
 bool quiet_any_capture(void);
 
+/* For each launch. */
+void quiet_note_stream(Context *context, CUstream stream);
+/* Whether the stream that was launched in before this one is still at work. Waiting would undo their overlap. */
+bool quiet_would_undo_overlap(const Context *context);
+
 /* Keeps other threads out until quiet_end, and waits for the context's work. */
 bool quiet_begin(const Context *context, Error *error);
 void quiet_end(void);

@@ -64,7 +64,7 @@ static void work_ahead(const Kernel *kernel)
     static Map seen_modules;
     const PtxModule *ptx = kernel->ptx;
     uint64_t *seen = map_entry(&seen_modules, &kernel->facts->logged.module, sizeof kernel->facts->logged.module);
-    if ((*seen)++ || ptx->insn_count > MOST_INSNS_AHEAD || getenv("LW_X_NONE"))
+    if ((*seen)++ || ptx->insn_count > MOST_INSNS_AHEAD)
         return;
     for (uint32_t i = 0; i < ptx->function_count; i++) {
         const PtxFunction *entry = ptx->functions[i];

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-enum { FIRST_LAUNCHES = 3, FIRST_VARYING_LAUNCHES = 32, VARYING_PER_DOUBLING = 4, FIRST_SHAPES = 16 };
+enum { FIRST_LAUNCHES = 3, FIRST_VARYING_LAUNCHES = 32, VARYING_PER_DOUBLING = 4, FIRST_SHAPES = 16, MANY_LAUNCHES = 512 };
 
 /* What a process may spend on counting: a sum to start with, and a share of the time since its first launch. */
 #define FIRST_BUDGET_NS 2e9
@@ -71,6 +71,7 @@ Turn series_next(Kernel *kernel, const Launch *launch)
     } else if (!turn.series->has_ended) {
         turn.series->launches++;
         turn.is_due = is_due(turn.series, kernel->shapes.count);
+        turn.is_early_repeat = turn.series->was_counted && turn.series->launches < MANY_LAUNCHES;
         turn.is_unaffordable = !turn.is_due && turn.series->launches == 1;
     }
     pthread_mutex_unlock(&lock);

@@ -8,6 +8,7 @@
 typedef struct Turn {
     struct Series *series;
     bool is_due;           /* a twin should count it */
+    bool is_early_repeat;  /* its shape has counts, and too few launches for a pause to be lost among them */
     bool is_unaffordable;  /* it is the first of its shape, and yet not due */
     uint32_t known_counts; /* those of an earlier launch that must have done the same, or LOG_UNKNOWN */
     bool repeats;

@@ -55,6 +55,11 @@ void streams_forget_handles(void)
     generation++;
 }
 
+unsigned streams_generation(void)
+{
+    return generation;
+}
+
 uint32_t stream_number(uint32_t cupti_id)
 {
     return role_of(cupti_id) == ROLE_DEFAULT ? STREAM_DEFAULT : cupti_id;

@@ -9,6 +9,8 @@ void streams_add_context(CUcontext context);
 void streams_add_own(CUcontext context, CUstream stream);
 /* A handle may be given out again. */
 void streams_forget_handles(void);
+/* It changes whenever that happens, and is never 0. */
+unsigned streams_generation(void);
 
 uint32_t stream_number(uint32_t cupti_id);
 bool stream_is_own(uint32_t cupti_id);

@@ -2,15 +2,25 @@
 
 #include <fnmatch.h>
 
-#include "base/alloc.h"
 #include "base/clock.h"
+#include "base/vec.h"
 #include "inject/pause.h"
 #include "inject/session.h"
 #include "record/sites.h"
 
+/* Launches are left to the driver's calls: a second callback would add 5% to each. */
 #define UNTRACED                                                                                                     \
     "@(*Get*|*Query*|*Is[A-Z]*|*Peek*|*Occupancy*|*CanAccess*|*Exchange*|*Configur*|*Profiler*|*Descriptor*|*Desc_*" \
-    "|cuCtx@(Set|Push|Pop)Current*|cudaSetDevice_*|cu?(da)FuncSet*|cu?(da)KernelSet*|cuTensorMap*|cuInit|__*)"
+    "|cuCtx@(Set|Push|Pop)Current*|cudaSetDevice_*|cu?(da)FuncSet*|cu?(da)KernelSet*|cuTensorMap*|cuInit|cuDeviceTotalMem*|cudaLaunch@(Kernel|CooperativeKernel)*|__*)"
+
+enum { MOST_WAITING = 1 << 16 };
+
+typedef VEC(LogEvent) Events;
+
+/* Writing the log takes page faults, so the thread that flushes does it. */
+static pthread_mutex_t waiting_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, flush_lock = PTHREAD_MUTEX_INITIALIZER;
+static Events waiting;
+static size_t most_waiting = MOST_WAITING;
 
 static SiteCache sites;
 static _Thread_local struct {
@@ -65,7 +75,35 @@ void trace_leave(void)
     if (!current.depth || --current.depth || !current.is_recorded)
         return;
     current.event.duration_ns = clock_now_ns() - current.event.start_ns;
-    log_event(session.log, &current.event);
+    pthread_mutex_lock(&waiting_lock);
+    VEC_PUSH(waiting, current.event);
+    const bool is_full = waiting.count >= most_waiting;
+    pthread_mutex_unlock(&waiting_lock);
+    if (is_full)
+        trace_flush();
+}
+
+void trace_flush(void)
+{
+    static Events taken;
+    pthread_mutex_lock(&flush_lock);
+    pthread_mutex_lock(&waiting_lock);
+    const Events emptied = taken;
+    taken = waiting;
+    waiting = emptied;
+    pthread_mutex_unlock(&waiting_lock);
+    VEC_EACH (event, taken)
+        log_event(session.log, event);
+    taken.count = 0;
+    pthread_mutex_unlock(&flush_lock);
+}
+
+void trace_finish(void)
+{
+    pthread_mutex_lock(&waiting_lock);
+    most_waiting = 1;
+    pthread_mutex_unlock(&waiting_lock);
+    trace_flush();
 }
 
 LogEvent *trace_event(void)

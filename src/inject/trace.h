@@ -22,3 +22,8 @@ void trace_leave(void);
 LogEvent *trace_event(void);
 /* We have held the call up until now, and that is an event of its own. */
 void trace_restart(void);
+
+/* Logs the calls that have ended. */
+void trace_flush(void);
+/* The same, and from now on each is logged as it ends. */
+void trace_finish(void);

@@ -8,6 +8,9 @@
 /* Demangled, without return type or parameters: "ns::reduce<float, 256u>". A symbol that is not mangled is its
  * own name. The caller frees it. */
 char *symbol_name(const char *symbol);
+/* A name that is longer than `length` loses its scopes and closures, and then all its template arguments but the most
+ * telling: "elementwise_kernel<CUDAFunctor_add>". Its own last part always stays. The caller frees it. */
+char *symbol_shorten(const char *name, size_t length);
 /* A variable's name without its function or namespace: "tile". The caller frees it. */
 char *symbol_variable_name(const char *symbol);
 

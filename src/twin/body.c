@@ -113,6 +113,12 @@ static bool cannot_be_passed(const PtxInsn *insn)
            (ptx_op_properties(insn->op) & PTX_ENDS_BLOCK);
 }
 
+static bool may_gather_lanes(const PtxInsn *insn)
+{
+    return ptx_op_properties(insn->op) & (PTX_SYNCS | PTX_WARP_WIDE) && insn->op != PTX_OP_MMA &&
+           insn->op != PTX_OP_WMMA && insn->op != PTX_OP_WGMMA; /* for these, all are together already */
+}
+
 /* ptxas branches around a guarded atomic, fuses no multiply with an add across a branch, and keeps no carry across a
  * call. So counting waits while a product or a carry is on its way. `copied` is where the text so far ends. */
 static void write_block(Twin *twin, const Emitter *emitter, uint32_t *copied)
@@ -128,12 +134,10 @@ static void write_block(Twin *twin, const Emitter *emitter, uint32_t *copied)
         }
         if (at == emitter->block->begin)
             probe_block_entry(emitter);
-        else if (insn[-1].op == PTX_OP_CALL)
-            probe_active_lanes(emitter);
         probe_insn(emitter, insn, &plan->insns[at]);
         if (insn->op == PTX_OP_BRA)
             probe_bare_edges(emitter);
-        else if (cannot_be_passed(insn) || (tally_is_full(emitter->tally) && !plan->unbroken[at]))
+        else if (cannot_be_passed(insn) || ((tally_is_full(emitter->tally) || may_gather_lanes(insn)) && !plan->unbroken[at]))
             tally_place(emitter);
         if (insn->op == PTX_OP_RET || insn->op == PTX_OP_EXIT)
             probe_function_exit(emitter, insn);
@@ -141,7 +145,7 @@ static void write_block(Twin *twin, const Emitter *emitter, uint32_t *copied)
     }
     if (!emitter->block->is_bare && plan->function->insns[emitter->block->end - 1].op != PTX_OP_BRA)
         probe_bare_edges(emitter);
-    if (emitter->block->loop_depth && emitter->block->to_bare[EDGE_FALLS].block != PTX_NONE)
+    if (emitter->block->loop_depth && emitter->block->to_bare[EDGE_FALLS].exits)
         probe_function_exit(emitter, NULL);
 }
 

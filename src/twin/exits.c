@@ -43,9 +43,9 @@ static void mark_bare(FunctionPlan *plan, const PtxFlow *flow, uint32_t bare)
             continue;
         }
         if (last->op == PTX_OP_BRA && flow->block_of[last->operands[0].value] == bare)
-            block->to_bare[EDGE_TAKEN].block = bare;
+            block->to_bare[EDGE_TAKEN] = (BareEdge){.block = bare, .exits = true};
         if (before + 1 == bare && (last->op != PTX_OP_BRA || last->guard != PTX_NONE))
-            block->to_bare[EDGE_FALLS].block = bare;
+            block->to_bare[EDGE_FALLS] = (BareEdge){.block = bare, .exits = true};
     }
 }
 
@@ -56,14 +56,26 @@ void exits_find_bare(FunctionPlan *plan, const PtxFlow *flow)
         mark_bare(plan, flow, ret);
 }
 
+void exits_find_bare_jumps(FunctionPlan *plan, const PtxFlow *flow)
+{
+    for (uint32_t b = 1; b < flow->block_count; b++) {
+        const PtxInsn *branch = last_insn(plan, b - 1);
+        if (!plan->blocks[b].is_bare && is_lone(plan, b, PTX_OP_BRA) && flow->blocks[b].predecessor_count == 1 &&
+            branch->op == PTX_OP_BRA && branch->guard != PTX_NONE && branch->operands[0].value != plan->blocks[b].begin) {
+            plan->blocks[b].is_bare = true;
+            plan->blocks[b - 1].to_bare[EDGE_FALLS].block = b;
+        }
+    }
+}
+
 void exits_share_counters(FunctionPlan *plan, const PtxFlow *flow)
 {
     for (const BlockPlan *block = plan->blocks; block < plan->blocks + plan->block_count; block++)
         for (const BareEdge *edge = block->to_bare; edge < block->to_bare + EDGE_COUNT; edge++)
             for (uint32_t at = edge->block; at != PTX_NONE;) {
-                const bool is_ret = !flow->blocks[at].successor_count;
+                const bool is_ret = edge->exits && !flow->blocks[at].successor_count;
                 plan->blocks[at].passes = is_ret ? plan->blocks[0].passes : edge->passes;
-                at = is_ret ? PTX_NONE : flow->blocks[at].successors[0];
+                at = is_ret || !edge->exits ? PTX_NONE : flow->blocks[at].successors[0];
             }
 }
 
@@ -85,8 +97,8 @@ bool exits_leave_loops_early(const FunctionPlan *plan)
 {
     for (uint32_t b = 0; b < plan->block_count; b++) {
         const BlockPlan *block = &plan->blocks[b];
-        if (block->loop_depth && (block->to_bare[EDGE_TAKEN].block != PTX_NONE ||
-                                  (block->to_bare[EDGE_FALLS].block != PTX_NONE && !is_only_way_out(plan, b))))
+        if (block->loop_depth && (block->to_bare[EDGE_TAKEN].exits ||
+                                  (block->to_bare[EDGE_FALLS].exits && !is_only_way_out(plan, b))))
             return true;
     }
     return false;

@@ -7,6 +7,8 @@
 
 /* Sets `is_bare` and `to_bare` in the blocks of a kernel that only its last `ret` can end. */
 void exits_find_bare(FunctionPlan *plan, const PtxFlow *flow);
+/* Likewise for the lone jump after a conditional one: ptxas makes one branch of the two, and goes by that. */
+void exits_find_bare_jumps(FunctionPlan *plan, const PtxFlow *flow);
 
 /* Gives bare blocks the counters that stand for them, once the other blocks have theirs. */
 void exits_share_counters(FunctionPlan *plan, const PtxFlow *flow);

@@ -5,7 +5,7 @@
 #include "twin/products.h"
 #include "twin/survey.h"
 
-enum { LINE_WORDS = 16, MAX_REPLICAS = 128, MAX_COUNTER_WORDS = 1 << 18 };
+enum { LINE_WORDS = 16, MAX_REPLICAS = 128, MAX_WORST_REPLICAS = 32, MAX_PART_WORDS = 1 << 17 };
 
 /* The state within one block. */
 typedef struct Planner {
@@ -194,6 +194,7 @@ static void plan_function(TwinPlan *plan, FunctionPlan *result)
     }
     if (function->is_kernel && !exits_in_a_call(plan))
         exits_find_bare(result, &flow);
+    exits_find_bare_jumps(result, &flow);
     for (uint32_t i = 0; i < flow.block_count; i++)
         plan_block(plan, result, &result->blocks[i], read);
     exits_share_counters(result, &flow);
@@ -231,6 +232,19 @@ static int compare_places(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+static Replicated replicate(size_t after_word, size_t words, uint32_t replicas)
+{
+    Replicated part = {ROUND_UP(after_word, LINE_WORDS), ROUND_UP(words, LINE_WORDS), replicas};
+    while (part.replicas > 1 && part.replicas * part.words > MAX_PART_WORDS)
+        part.replicas /= 2;
+    return part;
+}
+
+static size_t end_of(const Replicated *part)
+{
+    return part->first_word + part->replicas * part->words;
+}
+
 void plan_counters(TwinPlan *plan, size_t header_words)
 {
     for (uint32_t i = 0; i < plan->module->function_count; i++)
@@ -250,13 +264,12 @@ void plan_counters(TwinPlan *plan, size_t header_words)
         VEC_EACH (function, plan->functions)
             share_routines(plan, function);
 
-    plan->worst_word = ROUND_UP(header_words, LINE_WORDS);
-    plan->sample_word = plan->worst_word + ROUND_UP(plan->sites.count, LINE_WORDS);
-    plan->counter_word = plan->sample_word + plan->sites.count * SAMPLE_WORDS;
-    plan->replica_words = ROUND_UP(plan->slot_count, LINE_WORDS);
-    for (plan->replicas = MAX_REPLICAS; plan->replicas > 1 && plan->replicas * plan->replica_words > MAX_COUNTER_WORDS;)
-        plan->replicas /= 2;
-    plan->footprint_word = plan->counter_word + plan->replicas * plan->replica_words;
-    const size_t footprint_bytes = plan->options.sampling == SAMPLING_GRID ? 2 * FOOTPRINT_PLACES : 0;
+    const bool is_sampled = plan->options.sampling != SAMPLING_GRID;
+    plan->sample_word = ROUND_UP((plan->sites.count + 1) / 2, LINE_WORDS);
+    plan->worsts = replicate(header_words, plan->sample_word + plan->sites.count * SAMPLE_WORDS,
+                             is_sampled ? 1 : MAX_WORST_REPLICAS);
+    plan->counters = replicate(end_of(&plan->worsts), plan->slot_count, is_sampled ? 1 : MAX_REPLICAS);
+    plan->footprint_word = end_of(&plan->counters);
+    const size_t footprint_bytes = is_sampled ? 0 : 2 * FOOTPRINT_PLACES;
     plan->buffer_words = plan->footprint_word + footprint_bytes / sizeof(uint64_t);
 }

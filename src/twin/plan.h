@@ -1,7 +1,8 @@
 /* What a twin counts, and where in its buffer.
  *
- *   stop | thinning | bound addresses | worst[sites] | samples[sites][2][32] | counters[replicas][replica_words]
- *        | footprint[read, written][FOOTPRINT_PLACES]
+ *   stop | thinning | bound addresses | worsts[replicas] | counters[replicas][slots] | footprint[read, written]
+ *
+ * where each replica of the worsts is ranks[sites] | samples[sites][2][32].
  *
  * Multiprocessors add to different replicas, so that they seldom meet. Counters hold what departs from the
  * common case (idle lanes, wasted sectors), because a zero need not be added. */
@@ -14,12 +15,13 @@
 
 typedef uint32_t Slot; /* a counter's place in a replica, or PTX_NONE */
 
-/* A request's rank is one more than its waste, and `worst` is the highest rank so far. A request that beats it
+/* A request's rank is one more than its waste, and `ranks` has the highest so far. A request that beats it
  * raises a word per lane and half of the address:
  *
  *   rank (6 bits) | number of the warp (26 bits) | half of the lane's address (32 bits)
  *
- * So the words with the highest upper half are of one request, with no need for a lock. */
+ * So the words with the highest upper half are of one request, with no need for a lock. Where all lanes have the
+ * same upper half of an address, only the first writes it. */
 enum { WARP_NUMBER_BITS = 26, SAMPLE_WORDS = 2 * WARP_LANES, FOOTPRINT_PLACES = 1 << 16 };
 
 /* Measures one request in one space. Later requests of its block that must cost the same use it too. */
@@ -53,6 +55,7 @@ enum { EDGE_TAKEN, EDGE_FALLS, EDGE_COUNT };
 
 typedef struct BareEdge {
     uint32_t block; /* PTX_NONE if the edge leads to no bare block */
+    bool exits;     /* and from there to the kernel's end */
     Passes passes;
 } BareEdge;
 
@@ -78,6 +81,11 @@ typedef struct FunctionPlan {
     bool uses_registers; /* for any block's counters */
 } FunctionPlan;
 
+typedef struct Replicated {
+    size_t first_word, words; /* of one replica */
+    uint32_t replicas;        /* a power of two */
+} Replicated;
+
 typedef struct TwinPlan {
     const PtxModule *module;
     TwinOptions options;
@@ -89,8 +97,10 @@ typedef struct TwinPlan {
     VEC(Site) sites;
     VEC(SiteUse) uses;
     VEC(uint32_t) routines; /* for each, the first site that calls it */
-    uint32_t slot_count, replicas;
-    size_t worst_word, sample_word, counter_word, replica_words, footprint_word, buffer_words;
+    uint32_t slot_count;
+    Replicated worsts, counters;
+    size_t sample_word; /* within a replica of the worsts */
+    size_t footprint_word, buffer_words;
     Arena arena;
 } TwinPlan;
 

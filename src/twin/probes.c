@@ -54,17 +54,11 @@ void probe_function_entry(const Emitter *emitter)
     tally_declare(emitter);
 }
 
-void probe_active_lanes(const Emitter *emitter)
-{
-    emit(emitter, "activemask.b32 lw$active;");
-}
-
 void probe_block_entry(const Emitter *emitter)
 {
     if (emitter->block->checks_stop)
         emit(emitter, "ld.volatile.global.u32 lw$a, [lw$buffer+%d]; setp.ne.u32 lw$p, lw$a, %d; @lw$p exit;",
              TWIN_STOP_WORD * WORD_BYTES, TWIN_RUNNING);
-    probe_active_lanes(emitter);
     const Emitter later = tally_later(emitter);
     emit(&later, "mov.u32 lw$a, 1;");
     tally_count(&later, emitter->block->passes.warps, "lw$a");
@@ -115,7 +109,7 @@ void probe_bare_edges(const Emitter *emitter)
     }
     tally_place(emitter);
     for (int edge = 0; edge < EDGE_COUNT; edge++)
-        if (block->to_bare[edge].block != PTX_NONE && !block->loop_depth) {
+        if (block->to_bare[edge].exits && !block->loop_depth) {
             load_edge(emitter, edge);
             tally_add_up_registers(emitter);
         }

@@ -7,8 +7,6 @@
 
 void probe_function_entry(const Emitter *emitter);
 void probe_block_entry(const Emitter *emitter);
-/* Finds out which lanes are together now. */
-void probe_active_lanes(const Emitter *emitter);
 /* Takes note of an instruction's guard and addresses. The code that counts them waits in the tally, to be placed
  * anywhere before the next call or the end of the block. */
 void probe_insn(const Emitter *emitter, const PtxInsn *insn, const InsnPlan *plan);

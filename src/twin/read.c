@@ -8,19 +8,35 @@ typedef struct Reader {
     CountSet *set;
 } Reader;
 
+/* The site's words in the replica with the highest rank. */
+static const uint64_t *find_sample(const Reader *reader, uint32_t site)
+{
+    const Replicated *worsts = &reader->plan->worsts;
+    const uint64_t *best = &reader->buffer[worsts->first_word];
+    uint32_t best_rank = 0;
+    for (size_t i = 0; i < worsts->replicas; i++) {
+        const uint64_t *replica = &reader->buffer[worsts->first_word + i * worsts->words];
+        const uint32_t rank = (uint32_t)(replica[site / 2] >> site % 2 * 32);
+        best = rank > best_rank ? replica : best;
+        best_rank = MAX_OF(best_rank, rank);
+    }
+    return best + reader->plan->sample_word + site * (size_t)SAMPLE_WORDS;
+}
+
 static AccessSample read_sample(const Reader *reader, const PtxInsn *insn, const SiteUse *use)
 {
     const TwinPlan *plan = reader->plan;
     const Site *site = &plan->sites.items[use->site];
-    const uint64_t *words = &reader->buffer[plan->sample_word + use->site * (size_t)SAMPLE_WORDS];
+    const uint64_t *words = find_sample(reader, use->site);
     const bool shared = site->space == PTX_SHARED;
     AccessSample sample = {.insn = insn->index, .space = site->space, .size = site->request.size};
-    uint64_t highest = 0;
+    uint64_t highest = 0, upper = 0;
     for (uint32_t lane = 0; lane < WARP_LANES; lane++)
         highest = MAX_OF(highest, words[lane] >> 32);
     for (uint32_t lane = 0; highest && lane < WARP_LANES; lane++)
         if (words[lane] >> 32 == highest) {
-            const uint64_t address = (words[WARP_LANES + lane] << 32 | (uint32_t)words[lane]) + use->displacement;
+            upper = words[WARP_LANES + lane] >> 32 == highest ? words[WARP_LANES + lane] : upper;
+            const uint64_t address = (upper << 32 | (uint32_t)words[lane]) + use->displacement;
             sample.lanes |= 1u << lane;
             sample.addresses[lane] = shared ? (uint32_t)address : address;
         }
@@ -96,9 +112,9 @@ void twin_read(const Twin *twin, const uint64_t *buffer, Dim3 grid, Dim3 threads
     const TwinPlan *plan = twin->plan;
     const uint64_t scale = scale_of(plan->options.sampling, grid, threads);
     uint64_t *sums = alloc_zeroed(plan->slot_count, sizeof *sums);
-    for (size_t replica = 0; replica < plan->replicas; replica++)
+    for (size_t replica = 0; replica < plan->counters.replicas; replica++)
         for (Slot slot = 0; slot < plan->slot_count; slot++)
-            sums[slot] += scale * buffer[plan->counter_word + replica * plan->replica_words + slot];
+            sums[slot] += scale * buffer[plan->counters.first_word + replica * plan->counters.words + slot];
 
     counts->rows.count = counts->samples.count = 0;
     const Reader reader = {plan, buffer, sums, counts};

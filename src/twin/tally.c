@@ -4,32 +4,40 @@
 
 enum { MAX_BLOCK_WARPS = 32, FULL_SITES = 6, FULL_SLOTS = 24, PACKED_VALUES = 4, CHOSEN_VALUES = 2 * PACKED_VALUES };
 
-/* The load is a plain one and no atomic returns a value: ptxas would take a loop with either for a wait, and stop
+/* lw$wide = the buffer's address, moved on to the multiprocessor's copy of a part of it. */
+static void find_replica(const Emitter *emitter, const Replicated *part)
+{
+    emit(emitter, "mov.u32 lw$a, %%smid; and.b32 lw$a, lw$a, %u;", part->replicas - 1);
+    emit(emitter, "mad.wide.u32 lw$wide, lw$a, %zu, lw$buffer;", part->words * WORD_BYTES);
+}
+
+/* The lanes of the request call it. No atomic returns a value: ptxas would take a loop with one for a wait, and stop
  * holding its lanes together. */
 void tally_write_routine(const Emitter *emitter)
 {
     const TwinPlan *plan = emitter->plan;
+    const size_t samples = (plan->worsts.first_word + plan->sample_word) * WORD_BYTES;
     text_add(emitter->out, ".func lw$keep(.reg .b64 address, .reg .b32 rank, .reg .b32 site)\n{");
     emit_registers(emitter);
-    emit(emitter, "mad.wide.u32 lw$wide, site, %zu, lw$buffer;", sizeof(uint32_t));
-    emit(emitter, "ld.global.u32 lw$a, [lw$wide+%zu]; setp.gt.u32 lw$p, rank, lw$a;", plan->worst_word * WORD_BYTES);
-    emit(emitter, "activemask.b32 lw$active; vote.sync.any.pred lw$p, lw$p, lw$active;");
-    emit(emitter, "setp.ne.and.u32 lw$p, rank, 0, lw$p; @!lw$p bra lw$kept;");
-    emit(emitter, "red.global.max.u32 [lw$wide+%zu], rank;", plan->worst_word * WORD_BYTES);
-
+    find_replica(emitter, &plan->worsts);
     emit_linear_index(emitter, "lw$a", "tid");
     emit_linear_index(emitter, "lw$start", "ctaid");
     emit(emitter, "shr.u32 lw$a, lw$a, %d; mad.lo.u32 lw$a, lw$start, %d, lw$a;", __builtin_ctz(WARP_LANES),
          MAX_BLOCK_WARPS);
     emit(emitter, "and.b32 lw$a, lw$a, %u; mad.lo.u32 lw$start, rank, %u, lw$a;", (1u << WARP_NUMBER_BITS) - 1,
          1u << WARP_NUMBER_BITS);
-    emit(emitter, "mad.lo.u32 lw$a, site, %d, lw$lane; mad.wide.u32 lw$address, lw$a, %d, lw$buffer;", SAMPLE_WORDS,
+    emit(emitter, "mov.b64 {lw$a, lw$b}, address; activemask.b32 lw$active;");
+    emit(emitter, "match.any.sync.b32 lw$same, lw$b, lw$active; and.b32 lw$c, lw$active, lw$below;");
+    emit(emitter, "setp.eq.u32 lw$first, lw$c, 0; setp.ne.or.u32 lw$p, lw$same, lw$active, lw$first;");
+
+    emit(emitter, "mad.wide.u32 lw$address, site, %zu, lw$wide;", sizeof(uint32_t));
+    emit(emitter, "@lw$first red.global.max.u32 [lw$address+%zu], rank;", plan->worsts.first_word * WORD_BYTES);
+    emit(emitter, "mad.lo.u32 lw$c, site, %d, lw$lane; mad.wide.u32 lw$address, lw$c, %d, lw$wide;", SAMPLE_WORDS,
          WORD_BYTES);
-    emit(emitter, "mov.b64 {lw$a, lw$b}, address;");
-    for (size_t half = 0; half < 2; half++)
-        emit(emitter, "mov.b64 lw$wide, {%s, lw$start}; red.global.max.u64 [lw$address+%zu], lw$wide;",
-             half ? "lw$b" : "lw$a", (plan->sample_word + half * WARP_LANES) * WORD_BYTES);
-    text_add(emitter->out, "lw$kept: ret;\n}\n\n");
+    emit(emitter, "mov.b64 lw$wide, {lw$a, lw$start}; red.global.max.u64 [lw$address+%zu], lw$wide;", samples);
+    emit(emitter, "mov.b64 lw$wide, {lw$b, lw$start}; @lw$p red.global.max.u64 [lw$address+%zu], lw$wide;",
+         samples + (size_t)WARP_LANES * WORD_BYTES);
+    text_add(emitter->out, "ret;\n}\n\n");
 }
 
 /* Calls `visit` for each counter of the function that lives in a register. */
@@ -46,16 +54,9 @@ static void declare_counter(const Emitter *emitter, Slot slot)
     emit(emitter, ".reg .b64 lw$count%u; mov.u64 lw$count%u, 0;", slot, slot);
 }
 
-/* lw$wide = the address of the multiprocessor's counters, less that of the first replica's, plus the buffer's. */
-static void find_replica(const Emitter *emitter)
-{
-    emit(emitter, "mov.u32 lw$a, %%smid; and.b32 lw$a, lw$a, %u;", emitter->plan->replicas - 1);
-    emit(emitter, "mad.wide.u32 lw$wide, lw$a, %zu, lw$buffer;", emitter->plan->replica_words * WORD_BYTES);
-}
-
 static size_t place_of(const Emitter *emitter, Slot slot)
 {
-    return (emitter->plan->counter_word + slot) * WORD_BYTES;
+    return (emitter->plan->counters.first_word + slot) * WORD_BYTES;
 }
 
 static void add_up_counter(const Emitter *emitter, Slot slot)
@@ -67,7 +68,7 @@ static void add_up_counter(const Emitter *emitter, Slot slot)
 void tally_declare(const Emitter *emitter)
 {
     const uint32_t slots = emitter->plan->slot_count;
-    emit(emitter, ".reg .b32 lw$leads, lw$packed<%u>, lw$waste<%u>;", slots / PACKED_VALUES + 2, slots);
+    emit(emitter, ".reg .b32 lw$leads, lw$packed<%u>, lw$waste<%u>; .reg .pred lw$any_worse, lw$worse<%u>;", slots / PACKED_VALUES + 2, slots, slots);
     each_register_counter(emitter, declare_counter);
 }
 
@@ -77,8 +78,8 @@ void tally_add_up_registers(const Emitter *emitter)
         return;
     /* An address that differs by lane keeps ptxas from summing each add over the warp first. */
     emit(emitter, "mov.u32 lw$a, %%smid; add.u32 lw$a, lw$a, lw$lane; and.b32 lw$a, lw$a, %u;",
-         emitter->plan->replicas - 1);
-    emit(emitter, "mad.wide.u32 lw$wide, lw$a, %zu, lw$buffer;", emitter->plan->replica_words * WORD_BYTES);
+         emitter->plan->counters.replicas - 1);
+    emit(emitter, "mad.wide.u32 lw$wide, lw$a, %zu, lw$buffer;", emitter->plan->counters.words * WORD_BYTES);
     each_register_counter(emitter, add_up_counter);
 }
 
@@ -120,7 +121,7 @@ static void add_packed(const Emitter *emitter, size_t label)
 {
     const Tally *tally = emitter->tally;
     const uint32_t count = tally->slot_end - tally->first_slot;
-    find_replica(emitter);
+    find_replica(emitter, &emitter->plan->counters);
     emit(emitter, "and.b32 lw$start, lw$active, lw$below; popc.b32 lw$start, lw$start; mov.u32 lw$group, 0;");
     emit(emitter, "lw$turn%zu: .pragma \"nounroll\";", label);
     emit(emitter, "add.u32 lw$c, lw$start, lw$group; and.b32 lw$b, lw$c, %d;", CHOSEN_VALUES - 1);
@@ -136,20 +137,28 @@ static void add_packed(const Emitter *emitter, size_t label)
     emit(emitter, "setp.lt.u32 lw$p, lw$group, %u; @lw$p bra lw$turn%zu;", count, label);
 }
 
-static void keep_samples(const Emitter *emitter, size_t label)
+/* The load is a plain one, since ptxas takes a loop with a volatile one for a wait. */
+static void compare_with_worsts(const Emitter *emitter)
 {
     const TwinPlan *plan = emitter->plan;
+    find_replica(emitter, &plan->worsts);
     emit(emitter, "mov.pred lw$q, 0;");
     VEC_EACH (site, emitter->tally->sites) {
         const Slot slot = plan->sites.items[*site].cost;
-        emit(emitter, "ld.global.u32 lw$a, [lw$buffer+%zu];", plan->worst_word * WORD_BYTES + *site * sizeof(uint32_t));
-        emit(emitter, "setp.ge.and.u32 lw$p, lw$waste%u, lw$a, lw$noted_on%u; or.pred lw$q, lw$q, lw$p;", slot, slot);
+        emit(emitter, "ld.global.u32 lw$a, [lw$wide+%zu];", plan->worsts.first_word * WORD_BYTES + *site * sizeof(uint32_t));
+        emit(emitter, "setp.ge.and.u32 lw$worse%u, lw$waste%u, lw$a, lw$noted_on%u; or.pred lw$q, lw$q, lw$worse%u;",
+             slot, slot, slot, slot);
     }
-    emit(emitter, "vote.sync.any.pred lw$q, lw$q, lw$active; @!lw$q bra lw$past%zu;", label);
+    emit(emitter, "vote.sync.any.pred lw$any_worse, lw$q, lw$active;");
+}
+
+static void keep_samples(const Emitter *emitter, size_t label)
+{
+    emit(emitter, "@!lw$any_worse bra lw$past%zu;", label);
     VEC_EACH (site, emitter->tally->sites) {
-        const Slot slot = plan->sites.items[*site].cost;
-        emit(emitter, "add.u32 lw$a, lw$waste%u, 1; selp.u32 lw$a, lw$a, 0, lw$noted_on%u;", slot, slot);
-        emit(emitter, "mov.u32 lw$b, %u; call lw$keep, (lw$noted_address%u, lw$a, lw$b);", *site, slot);
+        const Slot slot = emitter->plan->sites.items[*site].cost;
+        emit(emitter, "add.u32 lw$a, lw$waste%u, 1; mov.u32 lw$b, %u;", slot, *site);
+        emit(emitter, "@lw$worse%u call lw$keep, (lw$noted_address%u, lw$a, lw$b);", slot, slot);
     }
 }
 
@@ -162,11 +171,14 @@ void tally_place(const Emitter *emitter)
         return;
     if (emitter->plan->skips_probes)
         emit(emitter, "@lw$skips bra lw$past%zu;", label);
+    emit(emitter, "activemask.b32 lw$active;");
     if (emitter->block->in_registers)
         emit(emitter, "and.b32 lw$a, lw$active, lw$below; setp.eq.u32 lw$p, lw$a, 0; selp.u32 lw$leads, 1, 0, lw$p;");
     for (uint32_t word = 0; word < packed; word++)
         emit(emitter, "mov.b32 lw$packed%u, 0;", word);
     text_append(emitter->out, tally->code.bytes, tally->code.length);
+    if (tally->sites.count)
+        compare_with_worsts(emitter);
     if (packed)
         add_packed(emitter, label);
     if (tally->sites.count)

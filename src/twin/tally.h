@@ -24,7 +24,7 @@ void tally_offer_sample(const Emitter *later, uint32_t site, const char *waste);
 
 /* Whether holding more would cost too many registers. */
 bool tally_is_full(const Tally *tally);
-/* Writes out all that waits. */
+/* Writes out all that waits. The lanes that are together now must be those that were. */
 void tally_place(const Emitter *emitter);
 void tally_free(Tally *tally);
 

@@ -3,6 +3,9 @@
 import numpy as np
 from numba import cuda
 
+if not hasattr(np, "row_stack"):  # numba-cuda 0.30 still asks for it
+    np.row_stack = np.vstack
+
 
 @cuda.jit(lineinfo=True)
 def strided(values, picked):

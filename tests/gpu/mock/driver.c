@@ -250,6 +250,37 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module, 
     return CUDA_SUCCESS;
 }
 
+struct CUlinkState_st {
+    char *ptx; /* which is its own machine code */
+};
+
+CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link)
+{
+    *link = alloc_zeroed(1, sizeof **link);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType type, void *data, size_t size, const char *name, unsigned count,
+                       CUjit_option *options, void **values)
+{
+    link->ptx = alloc_string(data);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size)
+{
+    *cubin = link->ptx;
+    *size = strlen(link->ptx) + 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLinkDestroy(CUlinkState link)
+{
+    free(link->ptx);
+    free(link);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel)
 {
     return CUDA_ERROR_INVALID_HANDLE;
