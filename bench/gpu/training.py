@@ -6,7 +6,9 @@ import json
 import os
 import time
 
-os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # PyTorch asks for this, to be deterministic
+os.environ["CUBLAS_WORKSPACE_CONFIG"] = (
+    ":4096:8"  # PyTorch asks for this, to be deterministic
+)
 
 import torch
 
@@ -16,20 +18,38 @@ WIDTH, LAYERS, HEADS, TOKENS, BATCH, WARM_UP_STEPS = 1024, 6, 16, 512, 32, 3
 class Layer(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.before_mixing, self.before_widening = torch.nn.LayerNorm(WIDTH), torch.nn.LayerNorm(WIDTH)
+        self.before_mixing, self.before_widening = (
+            torch.nn.LayerNorm(WIDTH),
+            torch.nn.LayerNorm(WIDTH),
+        )
         self.mix = torch.nn.Linear(WIDTH, 3 * WIDTH)
-        self.widen, self.narrow = torch.nn.Linear(WIDTH, 4 * WIDTH), torch.nn.Linear(4 * WIDTH, WIDTH)
+        self.widen, self.narrow = (
+            torch.nn.Linear(WIDTH, 4 * WIDTH),
+            torch.nn.Linear(4 * WIDTH, WIDTH),
+        )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        heads = self.mix(self.before_mixing(x)).view(BATCH, TOKENS, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
-        x = x + torch.nn.functional.scaled_dot_product_attention(*heads, is_causal=True).transpose(1, 2).flatten(2)
-        return x + self.narrow(torch.nn.functional.gelu(self.widen(self.before_widening(x))))
+        heads = (
+            self.mix(self.before_mixing(x))
+            .view(BATCH, TOKENS, 3, HEADS, -1)
+            .permute(2, 0, 3, 1, 4)
+        )
+        x = x + torch.nn.functional.scaled_dot_product_attention(
+            *heads, is_causal=True
+        ).transpose(1, 2).flatten(2)
+        return x + self.narrow(
+            torch.nn.functional.gelu(self.widen(self.before_widening(x)))
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("steps", type=int)
-    parser.add_argument("--compile", action="store_true", help="use torch.compile, whose kernels have PTX")
+    parser.add_argument(
+        "--compile",
+        action="store_true",
+        help="use torch.compile, whose kernels have PTX",
+    )
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.use_deterministic_algorithms(True)
@@ -58,7 +78,15 @@ def main() -> None:
     warm = time.perf_counter()
     losses += train(arguments.steps)
     digest = hashlib.sha256(repr(losses).encode()).hexdigest()[:12]
-    print(json.dumps({"warm_up": warm - start, "loop": time.perf_counter() - warm, "losses": digest}))
+    print(
+        json.dumps(
+            {
+                "warm_up": warm - start,
+                "loop": time.perf_counter() - warm,
+                "losses": digest,
+            }
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -20,17 +20,17 @@
     F(cuFuncGetModule)                             \
     F(cuFuncSetAttribute)                          \
     F(cuGetErrorName)                              \
-    F(cuGraphChildGraphNodeGetGraph) \
-    F(cuGraphGetNodes) \
-    F(cuGraphKernelNodeGetAttribute) \
-    F(cuGraphKernelNodeGetParams) \
-    F(cuGraphNodeGetType) \
+    F(cuGraphChildGraphNodeGetGraph)               \
+    F(cuGraphGetNodes)                             \
+    F(cuGraphKernelNodeGetAttribute)               \
+    F(cuGraphKernelNodeGetParams)                  \
+    F(cuGraphNodeGetType)                          \
     F(cuKernelGetFunction)                         \
     F(cuLaunchKernelEx)                            \
-    F(cuLinkAddData) \
-    F(cuLinkComplete) \
-    F(cuLinkCreate) \
-    F(cuLinkDestroy) \
+    F(cuLinkAddData)                               \
+    F(cuLinkComplete)                              \
+    F(cuLinkCreate)                                \
+    F(cuLinkDestroy)                               \
     F(cuLibraryGetKernel)                          \
     F(cuMemAlloc)                                  \
     F(cuMemFree)                                   \
@@ -73,7 +73,7 @@ typedef struct Api {
     DRIVER_FUNCTIONS(API_FIELD)
     CUPTI_FUNCTIONS(API_FIELD)
     CUresult (*cuKernelGetLibrary)(CUlibrary *library, CUkernel kernel); /* NULL before CUDA 12.5 */
-    CUresult (*cuFuncGetName)(const char **name, CUfunction function); /* NULL before CUDA 12.3 */
+    CUresult (*cuFuncGetName)(const char **name, CUfunction function);   /* NULL before CUDA 12.3 */
 } Api;
 
 extern Api api;

@@ -331,7 +331,8 @@ static const Watch watches[] = {
     {"cuProfilerStop", .after = stopped_profiler, .is_passive = true},
     {.names = "cu@(Memcpy|Memset|MemPrefetch|StreamWriteValue)*"},
     {"cu@(CtxDestroy|DevicePrimaryCtxRe[ls])*", .before = ending_context, .is_bare = true},
-    {"cu@(CtxCreate|DevicePrimaryCtxRetain)*", .before = starting_context, .after = started_context, .is_passive = true},
+    {"cu@(CtxCreate|DevicePrimaryCtxRetain)*", .before = starting_context, .after = started_context,
+     .is_passive = true},
     {"cuDeviceGet?(Count)", .before = counting_devices, .is_bare = true, .is_passive = true},
 };
 

@@ -30,9 +30,11 @@ static void compile(Job *job)
     CUlinkState link;
     void *cubin;
     size_t size;
-    if (api.cuCtxSetCurrent(job->context->handle) != CUDA_SUCCESS || api.cuLinkCreate(0, NULL, NULL, &link) != CUDA_SUCCESS)
+    if (api.cuCtxSetCurrent(job->context->handle) != CUDA_SUCCESS ||
+        api.cuLinkCreate(0, NULL, NULL, &link) != CUDA_SUCCESS)
         return;
-    if (api.cuLinkAddData(link, CU_JIT_INPUT_PTX, job->ptx.bytes, job->ptx.length + 1, NULL, 0, NULL, NULL) == CUDA_SUCCESS &&
+    if (api.cuLinkAddData(link, CU_JIT_INPUT_PTX, job->ptx.bytes, job->ptx.length + 1, NULL, 0, NULL, NULL) ==
+            CUDA_SUCCESS &&
         api.cuLinkComplete(link, &cubin, &size) == CUDA_SUCCESS)
         text_append(&job->cubin, cubin, size);
     api.cuLinkDestroy(link);

@@ -127,7 +127,8 @@ static bool runs_in_current_context(Error *error)
            error_set(error, "its stream is not of the current context");
 }
 
-/* Returns the id of the counts, unless a twin is to stand in. Then other threads stay out until the launch has ended. */
+/* Returns the id of the counts, unless a twin is to stand in. Then other threads stay out until the launch has ended.
+ */
 static uint32_t count(void)
 {
     Context *context = attempt.kernel->context;

@@ -80,7 +80,8 @@ static void add_nodes(Nodes *nodes, Context *context, CUgraph graph)
         api.cuGraphNodeGetType(handles[i], &type);
         if (type == CU_GRAPH_NODE_TYPE_KERNEL)
             add_kernel_node(nodes, context, handles[i]);
-        else if (type == CU_GRAPH_NODE_TYPE_GRAPH && api.cuGraphChildGraphNodeGetGraph(handles[i], &child) == CUDA_SUCCESS)
+        else if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
+                 api.cuGraphChildGraphNodeGetGraph(handles[i], &child) == CUDA_SUCCESS)
             add_nodes(nodes, context, child);
     }
     free(handles);

@@ -22,7 +22,8 @@ typedef struct Identity {
     uint32_t counts;
 } Identity;
 
-/* A record does not name its node. So those of one symbol and shape take turns, which keeps the mean of their counts. */
+/* A record does not name its node. So those of one symbol and shape take turns, which keeps the mean of their counts.
+ */
 typedef struct AlikeNodes {
     VEC(Identity) nodes;
     size_t records;
@@ -196,7 +197,8 @@ static Identity identify(const KernelRecord *record, const char *symbol)
     }
     const KernelFacts *kernel = kernel_named(record, symbol);
     if (record->graphId && !kernel->hidden && !session.timeline_only)
-        log_note(session.log, NOTE_WARNING, kernel->logged.id, "some launches from a CUDA graph are timed but not counted");
+        log_note(session.log, NOTE_WARNING, kernel->logged.id,
+                 "some launches from a CUDA graph are timed but not counted");
     const uint64_t *entry = map_find(&counts_by_correlation, &record->correlationId, sizeof record->correlationId);
     return (Identity){kernel, entry && *entry >> 32 == kernel->logged.id ? (uint32_t)*entry : LOG_UNKNOWN};
 }

@@ -192,7 +192,8 @@ static uint64_t reachable_bytes(const Runner *runner, const Kernel *kernel, cons
     uint64_t bytes = 0;
     Range range = {0};
     VEC_EACH (word, words)
-        if (*word - range.start >= range.size && api.cuMemGetAddressRange(&range.start, &range.size, *word) == CUDA_SUCCESS)
+        if (*word - range.start >= range.size &&
+            api.cuMemGetAddressRange(&range.start, &range.size, *word) == CUDA_SUCCESS)
             bytes += range.size;
     VEC_FREE(words);
     VEC_EACH (variable, runner->twin->bound)

@@ -5,14 +5,20 @@
 #include "base/clock.h"
 #include "base/hash.h"
 
-enum { FIRST_LAUNCHES = 3, FIRST_VARYING_LAUNCHES = 32, VARYING_PER_DOUBLING = 4, FIRST_SHAPES = 16, MANY_LAUNCHES = 512 };
+enum {
+    FIRST_LAUNCHES = 3,
+    FIRST_VARYING_LAUNCHES = 32,
+    VARYING_PER_DOUBLING = 4,
+    FIRST_SHAPES = 16,
+    MANY_LAUNCHES = 512
+};
 
 /* What a process may spend on counting: a sum to start with, and a share of the time since its first launch. */
 #define FIRST_BUDGET_NS 2e9
 #define BUDGET_SHARE 0.03
 
 typedef struct Series {
-    uint64_t launches;     /* whose counts were not known beforehand */
+    uint64_t launches; /* whose counts were not known beforehand */
     uint64_t first_rows_hash;
     bool was_counted, varies, has_ended;
 } Series;

@@ -11,7 +11,8 @@
 /* Launches are left to the driver's calls: a second callback would add 5% to each. */
 #define UNTRACED                                                                                                     \
     "@(*Get*|*Query*|*Is[A-Z]*|*Peek*|*Occupancy*|*CanAccess*|*Exchange*|*Configur*|*Profiler*|*Descriptor*|*Desc_*" \
-    "|cuCtx@(Set|Push|Pop)Current*|cudaSetDevice_*|cu?(da)FuncSet*|cu?(da)KernelSet*|cuTensorMap*|cuInit|cuDeviceTotalMem*|cudaLaunch@(Kernel|CooperativeKernel)*|__*)"
+    "|cuCtx@(Set|Push|Pop)Current*|cudaSetDevice_*|cu?(da)FuncSet*|cu?(da)KernelSet*|cuTensorMap*|cuInit|"           \
+    "cuDeviceTotalMem*|cudaLaunch@(Kernel|CooperativeKernel)*|__*)"
 
 enum { MOST_WAITING = 1 << 16 };
 

@@ -4,26 +4,26 @@
 #include "ptx/ir.h"
 
 /* CLASS(id, name): the names are those of the JSON report. */
-#define INSN_CLASSES(CLASS)                                                           \
-    CLASS(FP16, "fp16")                                                               \
-    CLASS(FP32, "fp32")                                                               \
-    CLASS(FP64, "fp64")                                                               \
+#define INSN_CLASSES(CLASS)                                                            \
+    CLASS(FP16, "fp16")                                                                \
+    CLASS(FP32, "fp32")                                                                \
+    CLASS(FP64, "fp64")                                                                \
     CLASS(SPECIAL, "special") /* roots, reciprocals, sines, logarithms and the like */ \
-    CLASS(TENSOR, "tensor")                                                           \
-    CLASS(INTEGER, "integer") /* with logic and shifts */                             \
-    CLASS(COMPARE, "compare") /* with selects */                                      \
-    CLASS(CONVERT, "convert")                                                         \
-    CLASS(MOVE, "move") /* with conversions of addresses */                           \
-    CLASS(GLOBAL, "global")                                                           \
-    CLASS(SHARED, "shared")                                                           \
-    CLASS(LOCAL, "local")                                                             \
-    CLASS(CONSTANT, "constant") /* with parameters */                                 \
-    CLASS(GENERIC, "generic")   /* an access whose space shows only as it runs */     \
-    CLASS(TEXTURE, "texture")   /* with surfaces */                                   \
-    CLASS(ATOMIC, "atomic")                                                           \
-    CLASS(WARP, "warp") /* shuffles, votes and the like */                            \
-    CLASS(SYNC, "sync")                                                               \
-    CLASS(CONTROL, "control")                                                         \
+    CLASS(TENSOR, "tensor")                                                            \
+    CLASS(INTEGER, "integer") /* with logic and shifts */                              \
+    CLASS(COMPARE, "compare") /* with selects */                                       \
+    CLASS(CONVERT, "convert")                                                          \
+    CLASS(MOVE, "move") /* with conversions of addresses */                            \
+    CLASS(GLOBAL, "global")                                                            \
+    CLASS(SHARED, "shared")                                                            \
+    CLASS(LOCAL, "local")                                                              \
+    CLASS(CONSTANT, "constant") /* with parameters */                                  \
+    CLASS(GENERIC, "generic")   /* an access whose space shows only as it runs */      \
+    CLASS(TEXTURE, "texture")   /* with surfaces */                                    \
+    CLASS(ATOMIC, "atomic")                                                            \
+    CLASS(WARP, "warp") /* shuffles, votes and the like */                             \
+    CLASS(SYNC, "sync")                                                                \
+    CLASS(CONTROL, "control")                                                          \
     CLASS(OTHER, "other")
 
 typedef enum InsnClass {

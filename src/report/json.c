@@ -61,8 +61,9 @@ json_t *kernel_json(const Digest *digest, const ProfileEntry *entry)
     json_object_set_new(object, "launches", json_integer((json_int_t)entry->launches));
     json_object_set_new(object, "counted_launches", json_integer((json_int_t)entry->sum.counted));
     json_object_set_new(object, "count_method", json_out_string(count_method_of(entry)));
-    json_object_set_new(object, "sampling",
-                        json_out_string(entry->sum.counted ? vocabulary_word(&sampling_words, entry->sampling) : NULL));
+    const char *sampling =
+        entry->sampling == SAMPLING_GRID ? "grid" : vocabulary_word(&sampling_words, entry->sampling);
+    json_object_set_new(object, "sampling", json_out_string(entry->sum.counted ? sampling : NULL));
     json_object_set_new(object, "estimated", json_boolean(entry->sampling != SAMPLING_GRID));
     json_object_set_new(object, "time_ns", json_out_number(entry_mean_time_ns(entry)));
     json_object_set_new(object, "time_source",

@@ -79,7 +79,7 @@ static Place place_of(const ProfileEntry *entry, const Mix *block)
 static json_t *classes_json(const Mix *mix)
 {
     json_t *object = json_object();
-    for (InsnClass class = 0; class < CLASS_COUNT; class++)
+    for (InsnClass class = 0; class < CLASS_COUNT; class ++)
         if (mix->of_class[class] > 0)
             json_object_set_new_nocheck(object, insn_class_name(class), json_out_number(mix->of_class[class]));
     return object;
@@ -117,12 +117,12 @@ static void print_classes(Page *page, Mix mix, size_t most)
 {
     for (size_t shown = 0; shown < most; shown++) {
         InsnClass largest = 0;
-        for (InsnClass class = 1; class < CLASS_COUNT; class++)
+        for (InsnClass class = 1; class < CLASS_COUNT; class ++)
             largest = mix.of_class[class] > mix.of_class[largest] ? class : largest;
         if (mix.of_class[largest] <= 0)
             return;
-        page_words(page, STYLE_PLAIN, "%s%s %s", shown ? ", " : "", label_percent(mix.of_class[largest] / mix.total).text,
-                   insn_class_name(largest));
+        page_words(page, STYLE_PLAIN, "%s%s %s", shown ? ", " : "",
+                   label_percent(mix.of_class[largest] / mix.total).text, insn_class_name(largest));
         mix.of_class[largest] = 0;
     }
 }

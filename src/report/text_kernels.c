@@ -8,32 +8,9 @@
 
 enum { GAP = 2, WIDEST_NAME = 64, NARROWEST_NAME = 28 };
 
-static void add_without_arguments(Text *text, const char *name, size_t kept_depth)
-{
-    size_t depth = 0;
-    for (const char *at = name; *at; at++) {
-        depth -= *at == '>' && depth;
-        if (depth <= kept_depth)
-            text_append(text, at, 1);
-        if (*at == '<' && depth++ == kept_depth)
-            text_add(text, "...");
-    }
-}
-
 char *short_name(const char *name, size_t columns)
 {
-    Text text = {0};
-    text_add(&text, name);
-    for (size_t depth = 3; depth-- && page_columns(text.bytes) > columns;) {
-        text_clear(&text);
-        add_without_arguments(&text, name, depth);
-    }
-    const char *start = text.bytes;
-    for (const char *scope; page_columns(start) > columns && (scope = strstr(start, "::"));)
-        start = scope + 2;
-    char *shorter = alloc_string(start);
-    text_free(&text);
-    return shorter;
+    return symbol_shorten(name, columns);
 }
 
 static double or_zero(double value)

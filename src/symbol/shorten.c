@@ -1,5 +1,6 @@
 /* A library's kernel is often one template, and what it does is told by a functor deep within its arguments. */
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -89,9 +90,10 @@ static int weight_of(Word word)
     static const char *const dull[] = {"true",  "false", "void",     "bool",     "char",   "short",   "int",
                                        "long",  "float", "double",   "unsigned", "signed", "const",   "array",
                                        "tuple", "Half",  "BFloat16", "__half",   "half_t", "identity"};
-    static const char *const plumbing[] = {"policy", "iterator", "traits",  "metadata", "calculator", "WithCast",
-                                           "WithoutCast", "NullType", "OpaqueType", "bfloat16_t", "wrapper", "gpu_kernel",
-                                           "Generator", "_ptr", "pointer"};
+    static const char *const plumbing[] = {"policy",    "iterator",    "traits",    "metadata",   "calculator",
+                                           "WithCast",  "WithoutCast", "NullType",  "OpaqueType", "bfloat16_t",
+                                           "wrapper",   "gpu_kernel",  "Generator", "_ptr",       "pointer",
+                                           "OpFunctor", "OpScalar",    "decomposer"};
     static const char *const doers[] = {"functor", "kernel", "Ops"};
     for (size_t i = 0; i < COUNT_OF(dull); i++)
         if (strlen(dull[i]) == word.length && strncmp(dull[i], word.text, word.length) == 0)
@@ -101,11 +103,9 @@ static int weight_of(Word word)
     return has_part(word, doers, COUNT_OF(doers)) ? 2 : 1;
 }
 
-/* Later words win ties, since a wrapper comes before what it wraps. A standard operator beats the functor that
- * applies it. */
+/* Later words win ties, since a wrapper comes before what it wraps. */
 static Word most_telling(const char *arguments)
 {
-    static const char *const operators[] = {"multiplies", "divides", "plus", "minus", "maximum", "minimum"};
     Word best = {"", 0};
     int best_weight = 1;
     for (const char *at = arguments; *at;) {
@@ -113,7 +113,7 @@ static Word most_telling(const char *arguments)
         while (is_name_character(at[word.length]))
             word.length++;
         at += MAX_OF(word.length, 1);
-        const int weight = !word.length ? 0 : has_part(word, operators, COUNT_OF(operators)) ? 3 : weight_of(word);
+        const int weight = word.length ? weight_of(word) : 0;
         if (weight >= best_weight) {
             best = word;
             best_weight = weight;

@@ -137,7 +137,8 @@ static void write_block(Twin *twin, const Emitter *emitter, uint32_t *copied)
         probe_insn(emitter, insn, &plan->insns[at]);
         if (insn->op == PTX_OP_BRA)
             probe_bare_edges(emitter);
-        else if (cannot_be_passed(insn) || ((tally_is_full(emitter->tally) || may_gather_lanes(insn)) && !plan->unbroken[at]))
+        else if (cannot_be_passed(insn) ||
+                 ((tally_is_full(emitter->tally) || may_gather_lanes(insn)) && !plan->unbroken[at]))
             tally_place(emitter);
         if (insn->op == PTX_OP_RET || insn->op == PTX_OP_EXIT)
             probe_function_exit(emitter, insn);

@@ -61,7 +61,8 @@ void exits_find_bare_jumps(FunctionPlan *plan, const PtxFlow *flow)
     for (uint32_t b = 1; b < flow->block_count; b++) {
         const PtxInsn *branch = last_insn(plan, b - 1);
         if (!plan->blocks[b].is_bare && is_lone(plan, b, PTX_OP_BRA) && flow->blocks[b].predecessor_count == 1 &&
-            branch->op == PTX_OP_BRA && branch->guard != PTX_NONE && branch->operands[0].value != plan->blocks[b].begin) {
+            branch->op == PTX_OP_BRA && branch->guard != PTX_NONE &&
+            branch->operands[0].value != plan->blocks[b].begin) {
             plan->blocks[b].is_bare = true;
             plan->blocks[b - 1].to_bare[EDGE_FALLS].block = b;
         }
@@ -97,8 +98,8 @@ bool exits_leave_loops_early(const FunctionPlan *plan)
 {
     for (uint32_t b = 0; b < plan->block_count; b++) {
         const BlockPlan *block = &plan->blocks[b];
-        if (block->loop_depth && (block->to_bare[EDGE_TAKEN].exits ||
-                                  (block->to_bare[EDGE_FALLS].exits && !is_only_way_out(plan, b))))
+        if (block->loop_depth &&
+            (block->to_bare[EDGE_TAKEN].exits || (block->to_bare[EDGE_FALLS].exits && !is_only_way_out(plan, b))))
             return true;
     }
     return false;

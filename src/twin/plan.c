@@ -86,8 +86,8 @@ static void plan_request(Planner *planner, const PtxInsn *insn, const Request *r
         const uint32_t site = site_for(planner, insn, request, spaces[i]);
         const uint64_t measured = planner->plan->sites.items[site].request.address->value;
         const bool marks = spaces[i] == PTX_GLOBAL && planner->plan->options.sampling == SAMPLING_GRID;
-        add_use(planner, (SiteUse){site, request->address->value - measured, marks && request->reads,
-                                   marks && request->writes});
+        add_use(planner,
+                (SiteUse){site, request->address->value - measured, marks && request->reads, marks && request->writes});
     }
 }
 

@@ -37,7 +37,7 @@ typedef struct Site {
 
 typedef struct SiteUse {
     uint32_t site;
-    uint64_t displacement; /* from the site's addresses to this instruction's */
+    uint64_t displacement;          /* from the site's addresses to this instruction's */
     bool marks_read, marks_written; /* in the footprint, unless an earlier use has */
 } SiteUse;
 
@@ -92,7 +92,7 @@ typedef struct TwinPlan {
     TwinTraits traits;
     PtxReach reach;
     uint32_t target_sm;
-    bool skips_probes; /* warps outside the sample must run too, and jump past them */
+    bool skips_probes;           /* warps outside the sample must run too, and jump past them */
     VEC(FunctionPlan) functions; /* in the order of their instructions */
     VEC(Site) sites;
     VEC(SiteUse) uses;

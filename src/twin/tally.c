@@ -68,7 +68,8 @@ static void add_up_counter(const Emitter *emitter, Slot slot)
 void tally_declare(const Emitter *emitter)
 {
     const uint32_t slots = emitter->plan->slot_count;
-    emit(emitter, ".reg .b32 lw$leads, lw$packed<%u>, lw$waste<%u>; .reg .pred lw$any_worse, lw$worse<%u>;", slots / PACKED_VALUES + 2, slots, slots);
+    emit(emitter, ".reg .b32 lw$leads, lw$packed<%u>, lw$waste<%u>; .reg .pred lw$any_worse, lw$worse<%u>;",
+         slots / PACKED_VALUES + 2, slots, slots);
     each_register_counter(emitter, declare_counter);
 }
 
@@ -145,7 +146,8 @@ static void compare_with_worsts(const Emitter *emitter)
     emit(emitter, "mov.pred lw$q, 0;");
     VEC_EACH (site, emitter->tally->sites) {
         const Slot slot = plan->sites.items[*site].cost;
-        emit(emitter, "ld.global.u32 lw$a, [lw$wide+%zu];", plan->worsts.first_word * WORD_BYTES + *site * sizeof(uint32_t));
+        emit(emitter, "ld.global.u32 lw$a, [lw$wide+%zu];",
+             plan->worsts.first_word * WORD_BYTES + *site * sizeof(uint32_t));
         emit(emitter, "setp.ge.and.u32 lw$worse%u, lw$waste%u, lw$a, lw$noted_on%u; or.pred lw$q, lw$q, lw$worse%u;",
              slot, slot, slot, slot);
     }

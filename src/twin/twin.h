@@ -11,9 +11,9 @@
 
 /* Before a launch the buffer is zero, but for these. */
 enum {
-    TWIN_STOP_WORD,    /* a TwinStop */
+    TWIN_STOP_WORD,     /* a TwinStop */
     TWIN_THINNING_WORD, /* from twin_thinning */
-    TWIN_ADDRESS_WORD, /* the first of one address per bound variable */
+    TWIN_ADDRESS_WORD,  /* the first of one address per bound variable */
 };
 
 /* Why a rehearsal ended early. Its counts are then worthless. */
@@ -30,8 +30,8 @@ typedef enum TwinMode {
 } TwinMode;
 
 typedef struct TwinTraits {
-    bool runs_dry;           /* no branch or address depends on what it loads */
-    bool repeats;            /* it runs dry, and its counts depend on the launch's parameters and shape alone */
+    bool runs_dry; /* no branch or address depends on what it loads */
+    bool repeats;  /* it runs dry, and its counts depend on the launch's parameters and shape alone */
     bool loops, has_barriers;
     bool may_wait;           /* it may poll global memory in a loop */
     bool may_fail;           /* it has a trap or an assertion */

@@ -15,7 +15,7 @@ add_executable(mock_client mock/client.c)
 set_target_properties(mock_client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${mock_dir})
 target_link_libraries(mock_client PRIVATE mock_cuda lw_base)
 
-lw_test(inject SOURCES test_inject.c USES test_support NEEDS lanewise mock_client program_twin_hard.ptx)
+lw_test(inject SOURCES test_inject.c USES lw_cuda_headers lw_profile test_support NEEDS lanewise mock_client program_twin_hard.ptx)
 if(TARGET test_inject)
     target_compile_definitions(test_inject PRIVATE MOCK_DIR="${mock_dir}")
 endif()

@@ -20,7 +20,13 @@ from pathlib import Path
 TRUTH = Path(__file__).resolve().parent.parent / "truth"
 TIMEOUT_SECONDS = 60
 # Where their lanes meet is ptxas's choice, and not the one that the cpu engine makes.
-MEET_ELSEWHERE = {"search_until_found", "two_ways_out", "break_and_return", "found_or_not", "calls"}
+MEET_ELSEWHERE = {
+    "search_until_found",
+    "two_ways_out",
+    "break_and_return",
+    "found_or_not",
+    "calls",
+}
 
 
 @dataclass
@@ -99,12 +105,20 @@ def run(*command: str | Path, folder: Path | None = None) -> Run:
         timeout=TIMEOUT_SECONDS,
         check=False,
     )
-    return Run(done.returncode if done.returncode >= 0 else 128 - done.returncode, done.stdout, done.stderr, {})
+    return Run(
+        done.returncode if done.returncode >= 0 else 128 - done.returncode,
+        done.stdout,
+        done.stderr,
+        {},
+    )
 
 
 def expect_same_counts(gpu: Run, cpu: Run) -> None:
     def shapes(profiled: Run) -> list:
-        return [(k["symbol"], k["grid"], k["block"], k["launches"]) for k in profiled.report["kernels"]]
+        return [
+            (k["symbol"], k["grid"], k["block"], k["launches"])
+            for k in profiled.report["kernels"]
+        ]
 
     expect_equal(shapes(gpu), shapes(cpu), "launches")
     differences = []
@@ -117,58 +131,123 @@ def expect_same_counts(gpu: Run, cpu: Run) -> None:
             and (ours["name"] not in MEET_ELSEWHERE or name == "thread_instructions")
         ]
         if unequal:
-            differences.append(f"{ours['name']} ({ours['counted_launches']}/{ours['launches']}): {', '.join(unequal)}")
-    expect(not differences, "counts differ from the cpu engine's:\n    " + "\n    ".join(differences))
+            differences.append(
+                f"{ours['name']} ({ours['counted_launches']}/{ours['launches']}): {', '.join(unequal)}"
+            )
+    expect(
+        not differences,
+        "counts differ from the cpu engine's:\n    " + "\n    ".join(differences),
+    )
 
 
 class Checks:
     def __init__(self, lanewise: Path, programs: Path) -> None:
         self.lanewise, self.programs = lanewise.resolve(), programs.resolve()
 
-    def profile(self, *command: str | Path, engine: str = "gpu", folder: Path | None = None) -> Run:
+    def profile(
+        self, *command: str | Path, engine: str = "gpu", folder: Path | None = None
+    ) -> Run:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch) / "check.lw"
-            result = run(self.lanewise, "run", "--quiet", "--engine", engine, "-o", path, *command, folder=folder)
+            result = run(
+                self.lanewise,
+                "run",
+                "--quiet",
+                "--engine",
+                engine,
+                "-o",
+                path,
+                *command,
+                folder=folder,
+            )
             expect(path.exists(), f"no profile, status {result.status}: {result.err}")
-            result.report = json.loads(run(self.lanewise, "report", "--format", "json", path).out)
+            result.report = json.loads(
+                run(self.lanewise, "report", "--format", "json", path).out
+            )
         return result
 
     def profile_unchanged(self, program: str, *arguments: str) -> Run:
-        alone, profiled = run(self.programs / program, *arguments), self.profile(self.programs / program, *arguments)
+        alone, profiled = (
+            run(self.programs / program, *arguments),
+            self.profile(self.programs / program, *arguments),
+        )
         expect_equal(profiled.out, alone.out, "output")
         expect_equal(profiled.status, alone.status, f"status ({profiled.err})")
-        expect_equal(profiled.err.count("Assertion"), alone.err.count("Assertion"), "failed assertions")
+        expect_equal(
+            profiled.err.count("Assertion"),
+            alone.err.count("Assertion"),
+            "failed assertions",
+        )
         return profiled
 
     def patterns(self) -> None:
         profiled = self.profile(self.programs / "gpu_patterns")
         expect_equal(profiled.out, (TRUTH / "patterns-h100.out").read_text(), "hashes")
-        for row in csv.DictReader((TRUTH / "patterns-h100.csv").read_text().splitlines()):
+        for row in csv.DictReader(
+            (TRUTH / "patterns-h100.csv").read_text().splitlines()
+        ):
             kernel = profiled.kernel(row["kernel"])
-            expect(kernel["counts"] and kernel["time_source"] == "measured", f"{row['kernel']}: {profiled.notes}")
+            expect(
+                kernel["counts"] and kernel["time_source"] == "measured",
+                f"{row['kernel']}: {profiled.notes}",
+            )
             got = dict(kernel["counts"], shared_bytes=kernel["shared_bytes"])
-            got["global_sectors_ideal"] = got["global_load_sectors_ideal"] + got["global_store_sectors_ideal"]
+            got["global_sectors_ideal"] = (
+                got["global_load_sectors_ideal"] + got["global_store_sectors_ideal"]
+            )
             if profiled.report["gpu"].startswith(("H100", "H200")):
-                got.update(registers=kernel["registers"], occupancy=kernel["occupancy"]["theoretical"])
+                got.update(
+                    registers=kernel["registers"],
+                    occupancy=kernel["occupancy"]["theoretical"],
+                )
             for name in got.keys() & row.keys():
-                if not (row["kernel"] == "matmul_tiled" and "wavefronts" in name):  # ptxas merges its loads
+                if not (
+                    row["kernel"] == "matmul_tiled" and "wavefronts" in name
+                ):  # ptxas merges its loads
                     expect_equal(got[name], float(row[name]), f"{row['kernel']} {name}")
-        expect_same_counts(profiled, self.profile(self.programs / "gpu_patterns", engine="cpu"))
+        expect_same_counts(
+            profiled, self.profile(self.programs / "gpu_patterns", engine="cpu")
+        )
 
     def hard(self, program: str, *arguments: str) -> None:
         profiled = self.profile_unchanged(program, *arguments)
-        expect_equal("in its place" in profiled.notes, bool(arguments), f"a twin stood in ({profiled.notes})")
-        expect_same_counts(profiled, self.profile(self.programs / program, *arguments, engine="cpu"))
+        expect_equal(
+            "in its place" in profiled.notes,
+            bool(arguments),
+            f"a twin stood in ({profiled.notes})",
+        )
+        expect_same_counts(
+            profiled, self.profile(self.programs / program, *arguments, engine="cpu")
+        )
 
     def scenario(self, name: str) -> None:
-        profiled, expected = self.profile_unchanged("gpu_hazards", name), SCENARIOS[name]
+        profiled, expected = (
+            self.profile_unchanged("gpu_hazards", name),
+            SCENARIOS[name],
+        )
         kernel = profiled.kernel(expected.kernel)
-        counted = expected.counted if isinstance(expected.counted, range) else [expected.counted]
+        counted = (
+            expected.counted
+            if isinstance(expected.counted, range)
+            else [expected.counted]
+        )
         expect_equal(kernel["launches"], expected.launches, "launches")
-        expect(kernel["counted_launches"] in counted, f"{kernel['counted_launches']} were counted: {profiled.notes}")
-        expect(expected.note in profiled.notes, f"no note says {expected.note!r}: {profiled.notes}")
+        expect(
+            kernel["counted_launches"] in counted,
+            f"{kernel['counted_launches']} were counted: {profiled.notes}",
+        )
+        expect(
+            expected.note in profiled.notes,
+            f"no note says {expected.note!r}: {profiled.notes}",
+        )
         expect("no record" not in profiled.notes, profiled.notes)
-        expect(all("lanewise" not in kernel["name"] for kernel in profiled.report["kernels"]), "a twin shows")
+        expect(
+            all(
+                "lanewise" not in kernel["name"]
+                for kernel in profiled.report["kernels"]
+            ),
+            "a twin shows",
+        )
 
     def killed(self) -> None:
         profiled = self.profile(self.programs / "gpu_hazards", "killed")
@@ -181,32 +260,64 @@ class Checks:
 
         alone = event_ms(run(self.programs / "gpu_hazards", "events"))
         profiled = self.profile(self.programs / "gpu_hazards", "events")
-        for what, got in ("events", event_ms(profiled)), ("time_ns", profiled.kernel("spin")["time_ns"] / 1e6):
-            expect(math.isclose(got, alone, rel_tol=0.05), f"{what} gives {got} ms, and the program alone {alone}")
+        for what, got in (
+            ("events", event_ms(profiled)),
+            ("time_ns", profiled.kernel("spin")["time_ns"] / 1e6),
+        ):
+            expect(
+                math.isclose(got, alone, rel_tol=0.05),
+                f"{what} gives {got} ms, and the program alone {alone}",
+            )
 
     def no_ptx(self) -> None:
         profiled = self.profile_unchanged("gpu_hazards_no_ptx", "repeats")
         kernel = profiled.kernel("collatz")
-        expect(kernel["time_ns"] and kernel["registers"] and kernel["occupancy"], f"it lacks figures: {kernel}")
-        expect(not kernel["counts"] and "PTX" in profiled.notes, f"no note says why: {profiled.notes}")
+        expect(
+            kernel["time_ns"] and kernel["registers"] and kernel["occupancy"],
+            f"it lacks figures: {kernel}",
+        )
+        expect(
+            not kernel["counts"] and "PTX" in profiled.notes,
+            f"no note says why: {profiled.notes}",
+        )
 
     def variables(self) -> None:
         profiled = self.profile_unchanged("gpu_variables")
         expect_equal(profiled.out, "7 7\n", "output")
-        expect(profiled.kernel("add_through")["counts"], f"it was not counted: {profiled.notes}")
+        expect(
+            profiled.kernel("add_through")["counts"],
+            f"it was not counted: {profiled.notes}",
+        )
 
     def kernel_filter(self) -> None:
-        profiled = self.profile("--kernel", "^(col|x)+latz$", self.programs / "gpu_hazards", "repeats")
-        expect_equal([kernel["name"] for kernel in profiled.report["kernels"]], ["collatz"], "kernels")
+        profiled = self.profile(
+            "--kernel", "^(col|x)+latz$", self.programs / "gpu_hazards", "repeats"
+        )
+        expect_equal(
+            [kernel["name"] for kernel in profiled.report["kernels"]],
+            ["collatz"],
+            "kernels",
+        )
 
     def other_program(self, folder: Path) -> None:
-        gpu, cpu = (self.profile(folder / folder.name, engine=engine, folder=folder) for engine in ("gpu", "cpu"))
+        gpu, cpu = (
+            self.profile(folder / folder.name, engine=engine, folder=folder)
+            for engine in ("gpu", "cpu")
+        )
         expect_equal(gpu.status, 0, f"status ({gpu.err})")
         expect("no record" not in gpu.notes, gpu.notes)
         expect_same_counts(gpu, cpu)
 
     def all(self, others: Path | None) -> dict[str, Callable[[], None]]:
-        checks = {check.__name__: check for check in (self.patterns, self.no_ptx, self.variables, self.kernel_filter)}
+        checks = {
+            check.__name__: check
+            for check in (
+                self.patterns,
+                self.no_ptx,
+                self.variables,
+                self.kernel_filter,
+            )
+        }
         checks |= {name: functools.partial(self.scenario, name) for name in SCENARIOS}
         for build in "hard", "hard_debug", "hard_relocatable", "reconvergence":
             checks[build] = functools.partial(self.hard, f"gpu_{build}")
@@ -229,15 +340,24 @@ def passes(name: str, check: Callable[[], None]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("lanewise", type=Path)
-    parser.add_argument("programs", type=Path, help="the folder that the target gpu_programs fills")
-    parser.add_argument("--others", type=Path, help="a folder of more programs, each as NAME/NAME")
+    parser.add_argument(
+        "programs", type=Path, help="the folder that the target gpu_programs fills"
+    )
+    parser.add_argument(
+        "--others", type=Path, help="a folder of more programs, each as NAME/NAME"
+    )
     parser.add_argument("--only", default="*", metavar="GLOB", help="the checks to run")
     parser.add_argument("--jobs", type=int, default=4)
     arguments = parser.parse_args()
     checks = Checks(arguments.lanewise, arguments.programs).all(arguments.others)
     names = fnmatch.filter(checks, arguments.only)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = list(pool.map(lambda name: passes(name, checks[name]), (n for n in names if n not in RUN_ALONE)))
+        results = list(
+            pool.map(
+                lambda name: passes(name, checks[name]),
+                (n for n in names if n not in RUN_ALONE),
+            )
+        )
     results += [passes(name, checks[name]) for name in names if name in RUN_ALONE]
     print(f"{sum(results)} of {len(results)} checks passed")
     sys.exit(0 if results and all(results) else 1)

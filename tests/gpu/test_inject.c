@@ -1,4 +1,6 @@
 /* `lanewise run --engine gpu` on the mock driver. check.py does the like on a real GPU. */
+#include "gpu/mock/mock.h"
+#include "profile/profile.h"
 #include "support/check.h"
 #include "support/run.h"
 
@@ -9,14 +11,36 @@
 static const char *notes;
 
 /* The program must print what it prints alone. */
-static json_t *profile(const char *steps)
+static json_t *profile_with(const char *options, const char *steps)
 {
-    const Run alone = run_ok(MOCK CLIENT "%s", steps), profiled = run_ok(PROFILE CLIENT "%s", steps);
+    const Run alone = run_ok(MOCK CLIENT "%s", steps), profiled = run_ok(PROFILE "%s" CLIENT "%s", options, steps);
     assert_string_equal(profiled.out, alone.out);
     notes = run_ok(LANEWISE " report --format json mock.lw").out;
     assert_null(strstr(notes, "lanewise_twin"));
     assert_null(strstr(notes, "no record"));
     return json_report("mock.lw");
+}
+
+static json_t *profile(const char *steps)
+{
+    return profile_with("", steps);
+}
+
+/* The last profile's events of one kind, each as "name:bytes:stream " with - for no stream. */
+static const char *events_of(EventKind kind)
+{
+    static char list[1024];
+    Error error;
+    Profile *loaded = profile_load_history((const char *[]){scratch_path("mock.lw")}, 1, &error);
+    assert_non_null(loaded);
+    char *end = list;
+    *end = '\0';
+    VEC_EACH (span, loaded->history.spans)
+        if (span->what->kind == kind && end < list + sizeof list / 2)
+            end += sprintf(end, span->what->stream == LOG_UNKNOWN ? "%s:%d:- " : "%s:%d:%u ", span->what->name,
+                           (int)span->bytes, span->what->stream);
+    profile_free(loaded);
+    return list;
 }
 
 static void assert_launches(json_t *kernel, uint64_t launches, uint64_t counted)
@@ -31,8 +55,8 @@ static void a_launch_gets_its_time_counts_and_occupancy(void **state)
     json_t *report = profile("constant_strides"), *kernel = json_kernel(report, "constant_strides");
     assert_string_equal(json_text_at(report, "gpu"), "H100 SXM");
     assert_string_equal(json_text_at(kernel, "time_source"), "measured");
-    assert_int_equal(json_count_at(kernel, "time_ns"), 1234);
-    assert_int_equal(json_count_at(kernel, "registers"), 24);
+    assert_int_equal(json_count_at(kernel, "time_ns"), MOCK_KERNEL_NS);
+    assert_int_equal(json_count_at(kernel, "registers"), MOCK_REGISTERS);
     assert_true(json_number_at(kernel, "occupancy.theoretical") == 63.0 / 64);
     /* With the strides that the host wrote, each of the 240 threads has a sector to itself. */
     assert_int_equal(json_count_at(kernel, "counts.global_store_sectors"), 240);
@@ -78,9 +102,9 @@ static void a_twin_stands_in_once_for_managed_memory(void **state)
     (void)state;
     json_t *report = profile("managed atomics atomics atomics prints narrow");
     assert_launches(json_kernel(report, "atomics"), 3, 1);
-    assert_int_equal(json_count_at(json_kernel(report, "atomics"), "time_ns"), 1234);
+    assert_int_equal(json_count_at(json_kernel(report, "atomics"), "time_ns"), MOCK_KERNEL_NS);
     assert_true(json_is_null(json_at(json_kernel(report, "prints"), "time_ns")));
-    assert_int_equal(json_count_at(json_kernel(report, "narrow"), "time_ns"), 1234);
+    assert_int_equal(json_count_at(json_kernel(report, "narrow"), "time_ns"), MOCK_KERNEL_NS);
     assert_contains(notes, "it is given managed memory");
 }
 
@@ -90,7 +114,7 @@ static void a_twin_stands_in_while_memory_is_full(void **state)
     json_t *report = profile("fill atomics free variables");
     assert_contains(notes, "no room");
     assert_true(json_is_null(json_at(json_kernel(report, "atomics"), "time_ns")));
-    assert_int_equal(json_count_at(json_kernel(report, "variables"), "time_ns"), 1234);
+    assert_int_equal(json_count_at(json_kernel(report, "variables"), "time_ns"), MOCK_KERNEL_NS);
 }
 
 static void code_can_be_unloaded(void **state)
@@ -132,6 +156,88 @@ static void the_filter_hides_other_kernels(void **state)
     assert_launches(json_kernel(report, "atomics"), 1, 1);
 }
 
+static void the_timeline_has_the_programs_work_and_none_of_ours(void **state)
+{
+    (void)state;
+    profile("variables stream upload managed variables");
+    assert_string_equal(events_of(EVENT_COPY), ":16:0 :100:35 ");
+    assert_string_equal(events_of(EVENT_ALLOCATE), "cuMemAlloc:65536:- cuMemAlloc:65536:- cuMemAllocManaged:65536:- ");
+    assert_string_equal(events_of(EVENT_FREE), "cuMemFree:0:- ");
+    assert_string_equal(events_of(EVENT_SYNC), "cuStreamSynchronize:0:0 cuStreamSynchronize:0:35 ");
+    assert_string_equal(events_of(EVENT_MIGRATION), "fault:65536:- ");
+    assert_int_equal(count_occurrences(events_of(EVENT_CALL), "cuLaunchKernel"), 2);
+    assert_int_equal(count_occurrences(events_of(EVENT_OVERHEAD), "counting"), 2);
+}
+
+static void nothing_is_recorded_between_stop_and_start(void **state)
+{
+    (void)state;
+    json_t *report = profile("narrow stop atomics upload +hidden - start variables");
+    assert_int_equal(json_array_size(json_at(report, "kernels")), 2);
+    assert_launches(json_kernel(report, "variables"), 1, 1);
+    assert_string_equal(events_of(EVENT_COPY), ":16:0 ");
+    assert_string_equal(events_of(EVENT_RANGE), "");
+    report = profile_with("--start-paused", "narrow start atomics stop variables");
+    assert_int_equal(json_array_size(json_at(report, "kernels")), 1);
+    assert_launches(json_kernel(report, "atomics"), 1, 1);
+}
+
+static void a_range_filter_limits_what_is_counted(void **state)
+{
+    (void)state;
+    json_t *report = profile_with("--range '^step'", "+setup narrow - +step1 +inner atomics - - +open variables");
+    assert_launches(json_kernel(report, "narrow"), 1, 0);
+    assert_launches(json_kernel(report, "atomics"), 1, 1);
+    assert_launches(json_kernel(report, "variables"), 1, 0);
+    assert_string_equal(events_of(EVENT_RANGE), "setup:0:- step1:0:- inner:0:- open:0:- ");
+}
+
+static void the_timeline_alone_runs_no_twin(void **state)
+{
+    (void)state;
+    json_t *kernel = json_kernel(profile_with("--timeline-only", "atomics atomics"), "atomics");
+    assert_launches(kernel, 2, 0);
+    assert_int_equal(json_count_at(kernel, "time_ns"), MOCK_KERNEL_NS);
+    assert_int_equal(json_count_at(kernel, "registers"), MOCK_REGISTERS);
+    assert_null(strstr(events_of(EVENT_OVERHEAD), "twin"));
+    assert_null(strstr(notes, "not counted"));
+}
+
+/* Each of three blocks has warps of 32, 32 and 16 threads, and each thread makes one atomic. */
+static void samples_are_scaled_and_marked(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *options, *sampling;
+        uint64_t atomics;
+    } cases[] = {{"", "grid", 240}, {"--sample block", "block", 240}, {"--sample warp", "warp", 9 * 32}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *kernel = json_kernel(profile_with(cases[i].options, "variables managed atomics"), "variables");
+        assert_string_equal(json_text_at(kernel, "sampling"), cases[i].sampling);
+        assert_int_equal(json_is_true(json_at(kernel, "estimated")), i > 0);
+        assert_int_equal(json_count_at(kernel, "counts.atomics"), cases[i].atomics);
+    }
+}
+
+static void a_graph_is_counted_where_only_parameters_steer_it(void **state)
+{
+    (void)state;
+    const double alone = json_number_at(profile("wide_partial"), "kernels.0.counts.barriers");
+    const double less = json_number_at(profile("less wide_partial"), "kernels.0.counts.barriers");
+    json_t *report = profile("capture wide_partial atomics less wide_partial replay narrow");
+    assert_launches(json_kernel(report, "wide_partial"), 6, 6);
+    assert_true(json_number_at(json_kernel(report, "wide_partial"), "counts.barriers") == (alone + less) / 2);
+    assert_launches(json_kernel(report, "atomics"), 3, 0);
+    assert_contains(notes, "data steer the kernel");
+}
+
+static void a_profiler_that_comes_later_is_named(void **state)
+{
+    (void)state;
+    assert_launches(json_kernel(profile("narrow profiler narrow"), "narrow"), 2, 2);
+    assert_contains(notes, "torch.profiler");
+}
+
 static void another_profiler_is_named_and_the_program_runs(void **state)
 {
     (void)state;
@@ -164,6 +270,13 @@ int main(void)
         cmocka_unit_test(a_fault_shows_where_it_would_alone),
         cmocka_unit_test(a_kill_keeps_the_launches_before_one_that_never_ends),
         cmocka_unit_test(the_filter_hides_other_kernels),
+        cmocka_unit_test(the_timeline_has_the_programs_work_and_none_of_ours),
+        cmocka_unit_test(nothing_is_recorded_between_stop_and_start),
+        cmocka_unit_test(a_range_filter_limits_what_is_counted),
+        cmocka_unit_test(the_timeline_alone_runs_no_twin),
+        cmocka_unit_test(samples_are_scaled_and_marked),
+        cmocka_unit_test(a_graph_is_counted_where_only_parameters_steer_it),
+        cmocka_unit_test(a_profiler_that_comes_later_is_named),
         cmocka_unit_test(another_profiler_is_named_and_the_program_runs),
         cmocka_unit_test(the_library_exports_only_its_entry_points),
     };

@@ -284,7 +284,8 @@ static void ptxas_takes_the_twins(void **state)
             continue;
         Error error;
         Text cubin = {0};
-        Twin *twin = twin_create(ptx, ptx->functions[i], &(TwinOptions){TWIN_REHEARSAL, 90, 64, 8, 3, SAMPLING_GRID}, &error);
+        Twin *twin =
+            twin_create(ptx, ptx->functions[i], &(TwinOptions){TWIN_REHEARSAL, 90, 64, 8, 3, SAMPLING_GRID}, &error);
         if (!twin || !toolchain_assemble(twin->ptx.bytes, twin->ptx.length, 90, &cubin, &error))
             fail_msg("%s: %s", ptx->functions[i]->name, error.message);
         text_free(&cubin);

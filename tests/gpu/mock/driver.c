@@ -302,8 +302,8 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 static void capture(CUfunction function, Dim3 grid, Dim3 block, void **parameters)
 {
     CUgraphNode node = alloc_zeroed(1, sizeof *node);
-    node->launch = (CUDA_KERNEL_NODE_PARAMS){function, grid.x,  grid.y, grid.z, block.x, block.y, block.z,
-                                             .kernelParams = node->parameters};
+    node->launch = (CUDA_KERNEL_NODE_PARAMS){function, grid.x,  grid.y,  grid.z,
+                                             block.x,  block.y, block.z, .kernelParams = node->parameters};
     for (uint32_t i = 0; i < function->entry->parameter_count; i++)
         node->parameters[i] = memcpy(&node->values[i], parameters[i], function->entry->parameters[i]->size);
     VEC_PUSH(captured.nodes, node);
@@ -348,7 +348,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
 {
     MOCK_BEGIN(cuLaunchKernelEx, function->entry->name, config, function, parameters, extra);
     return mock_end(&call, run(&call, given.f, (Dim3){config->gridDimX, config->gridDimY, config->gridDimZ},
-                               (Dim3){config->blockDimX, config->blockDimY, config->blockDimZ}, config->hStream, parameters, extra));
+                               (Dim3){config->blockDimX, config->blockDimY, config->blockDimZ}, config->hStream,
+                               parameters, extra));
 }
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
