@@ -4,7 +4,7 @@
 
 #include "base/vec.h"
 
-enum { KIB = 1024, L1_WAYS = 16, L2_WAYS = 16 };
+enum { KIB = 1024, L1_WAYS = 16, L2_WAYS = 40 };
 
 /* L1 and shared memory are one array, of which shared memory may take all but 28 to 32 KiB. */
 static uint32_t unified_bytes(const Device *device)
@@ -12,14 +12,18 @@ static uint32_t unified_bytes(const Device *device)
     return ROUND_UP(device->shared_per_sm + 28u * KIB, 32u * KIB);
 }
 
-/* The driver takes the least of a few sizes that holds the blocks. */
+/* The driver takes one of a few sizes. Up to half the array, it goes a size beyond the least that holds the blocks. */
 static uint32_t carved_out_bytes(const Device *device, uint64_t needed)
 {
     static const uint32_t sizes_kib[] = {0, 8, 16, 32, 64, 100, 132, 164, 196};
     const uint32_t least = device->sm == 75 ? 32u * KIB : 0;
-    for (size_t i = 0; i < COUNT_OF(sizes_kib); i++)
-        if (sizes_kib[i] * KIB >= MAX_OF(needed, least))
-            return MIN_OF(sizes_kib[i] * KIB, device->shared_per_sm);
+    for (size_t i = 0; i < COUNT_OF(sizes_kib); i++) {
+        if (sizes_kib[i] * KIB < MAX_OF(needed, least))
+            continue;
+        const bool generous =
+            needed && !least && 2 * sizes_kib[i] * KIB < unified_bytes(device) && i + 1 < COUNT_OF(sizes_kib);
+        return MIN_OF(sizes_kib[i + generous] * KIB, device->shared_per_sm);
+    }
     return device->shared_per_sm;
 }
 
@@ -33,7 +37,7 @@ CacheShape l1_shape(const Device *device, uint32_t shared_bytes, uint32_t blocks
 CacheShape l2_shape(const Device *device)
 {
     const bool partitioned = device->sm == 80 || device->sm == 90 || device->sm / 10 == 10;
-    return (CacheShape){(double)device->l2_bytes / (partitioned ? 1.5 : 1), L2_WAYS};
+    return (CacheShape){(double)device->l2_bytes / (partitioned ? 1.32 : 1), L2_WAYS};
 }
 
 /* Addresses are hashed to sets, so the lines that came into this one's set are a Poisson number. */
@@ -52,4 +56,13 @@ double miss_chance(CacheShape cache, double distance)
 bool merges_reads(const Device *device)
 {
     return device->sm == 90 || device->sm / 10 == 10;
+}
+
+double merged_reads(uint32_t readers, bool in_first_wave, bool alike)
+{
+    enum { MOST_MERGED = 4 };
+    static const double LATER_CHANCE = 0.55, UNLIKE_SHARE = 0.15;
+    const uint32_t saved = readers - (readers + MOST_MERGED - 1) / MOST_MERGED;
+    const double in_step = in_first_wave ? 1 : 1 - (1 - LATER_CHANCE) / sqrt(readers - 1);
+    return saved * in_step * (alike ? 1 : UNLIKE_SHARE);
 }

@@ -23,3 +23,10 @@ CacheShape l2_shape(const Device *device);
 double miss_chance(CacheShape cache, double distance);
 /* Whether neighbouring multiprocessors that miss a line together make one request to L2. */
 bool merges_reads(const Device *device);
+
+/* Consecutive blocks go to one cluster of this many multiprocessors. */
+enum { CLUSTER_SMS = 16 };
+
+/* The requests that such a GPU saves when that many of a cluster's multiprocessors are to read a sector at the same
+ * point in their blocks. Those of the first wave start together, and so keep in step best. */
+double merged_reads(uint32_t readers, bool in_first_wave, bool alike);

@@ -6,14 +6,14 @@ static const Halved FIRST_LEVELS[] = {SMS, SMS, LINES, SMS, LINES, SMS, SMS, LIN
 
 enum { FEWEST_WAVES = 2, MOST_WAVE_HALVINGS = 16 };
 
-static uint64_t wave_of(const CacheLaunch *launch, uint64_t block)
+static uint64_t wave_blocks(const CacheLaunch *launch)
 {
-    return block / ((uint64_t)launch->device->multiprocessors * launch->blocks_per_sm);
+    return (uint64_t)launch->device->multiprocessors * launch->blocks_per_sm;
 }
 
 static uint64_t wave_count(const CacheLaunch *launch)
 {
-    return wave_of(launch, launch->blocks - 1) + 1;
+    return (launch->blocks - 1) / wave_blocks(launch) + 1;
 }
 
 static uint32_t wave_halvings(const CacheLaunch *launch)
@@ -26,7 +26,9 @@ static uint32_t wave_halvings(const CacheLaunch *launch)
 
 BlockSeat block_seat(const CacheLaunch *launch, uint64_t block)
 {
-    BlockSeat seat = {.wave = wave_of(launch, block), .sm = (uint32_t)(block % launch->device->multiprocessors)};
+    BlockSeat seat = {.wave = block / wave_blocks(launch), .sm = (uint32_t)(block % launch->device->multiprocessors)};
+    const uint64_t position = block - seat.wave * wave_blocks(launch);
+    seat.reader = position < MIN_OF(32u, launch->device->multiprocessors) ? 1u << position : 0;
     for (uint32_t hash = seat.sm * LINE_HASH_STEP; seat.depth < COUNT_OF(FIRST_LEVELS); seat.depth++) {
         if (FIRST_LEVELS[seat.depth] == LINES)
             continue;

@@ -33,7 +33,8 @@ typedef struct CacheLaunch {
 typedef struct BlockSeat {
     uint64_t wave;
     uint32_t sm;
-    uint32_t depth; /* the highest level at which the L1 sample holds it */
+    uint32_t reader; /* its bit in Touch.readers, or 0 */
+    uint32_t depth;  /* the highest level at which the L1 sample holds it */
 } BlockSeat;
 
 BlockSeat block_seat(const CacheLaunch *launch, uint64_t block);

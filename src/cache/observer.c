@@ -71,12 +71,11 @@ static bool add_touch(Sample *sample, TouchKey key, uint32_t depth, const CacheA
 {
     const Stamp stamp = stamp_of(access->seat->wave, access->issued, access->insn, access->use == GLOBAL_STORE);
     Touch *touch = sample_touch(sample, key, depth);
-    for (uint32_t i = 0; i < LINE_SECTORS; i++)
-        touch->first[i] = MIN_OF(touch->first[i], sectors >> i & 1 ? stamp : NEVER);
-    if (access->use == GLOBAL_LOAD)
-        touch->readers |= UINT64_C(1) << access->seat->sm % 64;
-    else
-        touch->written |= (uint8_t)sectors;
+    EACH_LANE (sector, sectors) {
+        touch->first[sector] = MIN_OF(touch->first[sector], stamp);
+        touch->readers[sector] |= access->use == GLOBAL_LOAD ? access->seat->reader : 0;
+    }
+    touch->written |= access->use == GLOBAL_LOAD ? 0 : (uint8_t)sectors;
     return sample_thin(sample);
 }
 
@@ -121,6 +120,7 @@ static void add_shapes(CacheObserver *observer, uint32_t insn, RequestShapes add
     sum->sectors += added.sectors;
     sum->lines += added.lines;
     sum->turns += added.turns;
+    sum->texel_sectors += added.texel_sectors;
 }
 
 static uint64_t turns_of(const PtxInsn *insn, const uint64_t places[WARP_LANES], LaneMask lanes)
@@ -149,6 +149,11 @@ void observer_shape(CacheObserver *observer, const CacheAccess *access, const ui
         shape.sectors += lane_count(sectors);
     }
     add_shapes(observer, access->insn, shape);
+}
+
+void observer_texels(CacheObserver *observer, const CacheAccess *access, uint32_t sectors)
+{
+    add_shapes(observer, access->insn, (RequestShapes){.texel_sectors = sectors});
 }
 
 const RequestShapes *observed_shapes(const CacheObserver *observer, uint32_t insn)

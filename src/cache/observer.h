@@ -10,6 +10,7 @@ enum { HASH_BITS = 32, ATOMIC_COUNTERS = 1024 };
 /* Sums over some of an instruction's requests. `lines` and `turns` are those of CacheRow. */
 typedef struct RequestShapes {
     uint64_t requests, sectors, lines, turns;
+    uint64_t texel_sectors; /* over all of them */
 } RequestShapes;
 
 typedef struct CacheObserver {
@@ -44,12 +45,16 @@ void observer_destroy(CacheObserver *observer);
 /* Afterwards `sum` is as if it had seen both's accesses. */
 void observer_merge(CacheObserver *sum, const CacheObserver *part);
 
-/* Every access begins here, with the sectors that it counts. Returns the greatest line_hash worth an observer_touch. */
-static inline uint32_t observer_begin(CacheObserver *observer, const CacheAccess *access, uint32_t sectors)
+/* For every access, with about as many sectors as its requests have. */
+static inline void observer_count(CacheObserver *observer, const CacheAccess *access, uint32_t sectors)
 {
-    const uint32_t depth = access->seat->depth;
-    observer->loaded_sectors[depth] += access->use == GLOBAL_LOAD ? sectors : 0;
-    return MAX_OF(observer->l2_limit, depth >= observer->l1.level ? observer->l1_limit : 0);
+    observer->loaded_sectors[access->seat->depth] += access->use == GLOBAL_LOAD ? sectors : 0;
+}
+
+/* The greatest line_hash that is worth an observer_touch. */
+static inline uint32_t observer_limit(const CacheObserver *observer, const CacheAccess *access)
+{
+    return MAX_OF(observer->l2_limit, access->seat->depth >= observer->l1.level ? observer->l1_limit : 0);
 }
 
 /* `sectors` has a bit for each that the access touches. */
@@ -70,7 +75,10 @@ void observer_shape(CacheObserver *observer, const CacheAccess *access, const ui
                     LaneMask lanes);
 void observer_atomic(CacheObserver *observer, const uint64_t places[WARP_LANES], LaneMask lanes);
 
-/* NULL if none of the instruction's requests went to observer_shape. */
+/* For every request of a texture or surface instruction, which the engine's counts leave out. */
+void observer_texels(CacheObserver *observer, const CacheAccess *access, uint32_t sectors);
+
+/* NULL if none of the instruction's requests went to observer_shape or observer_texels. */
 const RequestShapes *observed_shapes(const CacheObserver *observer, uint32_t insn);
 /* The requests to the line that had most, less what other lines add to its counter. */
 uint64_t observed_hottest_atomics(const CacheObserver *observer);

@@ -88,9 +88,10 @@ void sample_merge(Sample *sum, const Sample *part)
         if (added->depth < sum->level)
             continue;
         Touch *touch = find_or_add(sum, added->key, added->depth);
-        for (size_t i = 0; i < LINE_SECTORS; i++)
+        for (size_t i = 0; i < LINE_SECTORS; i++) {
             touch->first[i] = MIN_OF(touch->first[i], added->first[i]);
-        touch->readers |= added->readers;
+            touch->readers[i] |= added->readers[i];
+        }
         touch->written |= added->written;
     }
     sample_thin(sum);

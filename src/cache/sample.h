@@ -31,6 +31,11 @@ static inline uint32_t stamp_insn(Stamp stamp)
     return (uint32_t)(stamp >> 1) & ((1u << STAMP_INSN_BITS) - 1);
 }
 
+static inline bool stamp_in_first_wave(Stamp stamp)
+{
+    return !(stamp >> (STAMP_ISSUED_BITS + STAMP_INSN_BITS + 1));
+}
+
 /* False for NEVER too. */
 static inline bool stamp_reads(Stamp stamp)
 {
@@ -45,9 +50,9 @@ typedef struct TouchKey {
 
 typedef struct Touch {
     TouchKey key;
-    Stamp first[LINE_SECTORS]; /* each sector's earliest access, or NEVER */
-    uint64_t readers;          /* a bit for each multiprocessor, modulo 64 */
-    uint8_t written;           /* a bit for each sector */
+    Stamp first[LINE_SECTORS];      /* each sector's earliest access, or NEVER */
+    uint32_t readers[LINE_SECTORS]; /* a bit for each of the first blocks in the wave */
+    uint8_t written;                /* a bit for each sector */
     uint8_t depth;
 } Touch;
 

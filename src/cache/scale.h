@@ -6,7 +6,8 @@
 typedef struct Precedent {
     CacheCounts cache;
     VEC(InsnCounts) counts; /* for each of cache.rows */
-    uint64_t sectors;       /* of all its global requests */
+    uint64_t sectors;       /* of all its requests */
+    bool has_texels;
 } Precedent;
 
 Precedent precedent_of(const CountSet *counts);
@@ -14,4 +15,4 @@ void precedent_free(Precedent *precedent);
 /* Whether a launch asked for about as many sectors. */
 bool precedent_fits(const Precedent *precedent, const CountSet *counts);
 /* Fills in counts->cache; the reuse of what earlier work left only `with_inherited`. */
-void precedent_scale(const Precedent *precedent, const PtxModule *module, bool with_inherited, CountSet *counts);
+void precedent_scale(const Precedent *precedent, bool with_inherited, CountSet *counts);

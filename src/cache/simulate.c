@@ -7,6 +7,7 @@
 /* One instruction's sectors, as the samples have them. */
 typedef struct Charge {
     double l1_missed, first_read, l2_missed;
+    double shared_reads, merged_reads; /* among those that Touch.readers knows of */
 } Charge;
 
 typedef struct Simulation {
@@ -124,6 +125,32 @@ static double count_reuse(Simulation *simulation, Replay *replay, ReuseKind kind
     return replay->miss_chances[bin] * replay->weight;
 }
 
+/* Whether one request takes all that an instruction wants of the line. If warps take a part each, multiprocessors ask
+ * for the parts in different orders, and few requests match. */
+static bool is_read_whole(const Simulation *simulation, const Touch *touch, Stamp stamp)
+{
+    const RequestShapes *shapes = observed_shapes(simulation->observer, stamp_insn(stamp));
+    uint32_t wanted = 0;
+    for (size_t i = 0; i < LINE_SECTORS; i++)
+        wanted += touch->first[i] == stamp;
+    return !shapes || 2 * wanted * shapes->lines <= 3 * shapes->sectors;
+}
+
+static void count_merges(Simulation *simulation, const Touch *touch)
+{
+    EACH_LANE (sector, touch_first_reads(touch)) {
+        const Stamp stamp = touch->first[sector];
+        Charge *charge = touch->readers[sector] ? charge_for(simulation, stamp) : NULL;
+        for (uint32_t left = touch->readers[sector]; left; left >>= CLUSTER_SMS) {
+            const uint32_t readers = lane_count(left & ((1u << CLUSTER_SMS) - 1));
+            charge->shared_reads += readers;
+            if (readers > 1)
+                charge->merged_reads +=
+                    merged_reads(readers, stamp_in_first_wave(stamp), is_read_whole(simulation, touch, stamp));
+        }
+    }
+}
+
 static void replay_l2(Simulation *simulation)
 {
     Sample *sample = &simulation->observer->l2;
@@ -137,6 +164,7 @@ static void replay_l2(Simulation *simulation)
         EACH_LANE (sector, l2_fetched(touch_first_reads(touch)) & states[i].present)
             charge_for(simulation, fetcher_of(touch, sector))->l2_missed +=
                 count_reuse(simulation, &replay, REUSE_L2_READ, states[i].gaps[sector]);
+        count_merges(simulation, touch);
         EACH_LANE (sector, touch->written & states[i].dirty)
             count_reuse(simulation, &replay, REUSE_L2_WRITE, states[i].gaps[sector]);
     }
@@ -192,21 +220,30 @@ static void replay_l1(Simulation *simulation)
     free(states);
 }
 
+static uint64_t texel_sectors(const Simulation *simulation, uint32_t insn)
+{
+    const RequestShapes *shapes = observed_shapes(simulation->observer, insn);
+    return shapes ? shapes->texel_sectors : 0;
+}
+
 /* A sample can stray past what is certain. */
 static void bound_figures(Simulation *simulation)
 {
+    const CountSet *counts = simulation->counts;
+    const PtxModule *module = simulation->launch->module;
     CacheFigures *figures = &simulation->counts->cache.figures;
-    const Totals totals = totals_of(simulation->launch->module, simulation->counts);
-    const uint64_t loads = totals.global_load_sectors, atomics = totals.global_atomic_sectors;
+    uint64_t sectors[GLOBAL_ATOMIC + 1] = {0};
+    VEC_EACH (row, counts->rows)
+        sectors[global_use_of(&module->insns[row->insn])] +=
+            row->counts.global_sectors + texel_sectors(simulation, row->insn);
+    const uint64_t loads = sectors[GLOBAL_LOAD], atomics = sectors[GLOBAL_ATOMIC];
     figures->footprint_read = MIN_OF(figures->footprint_read, loads + atomics);
     figures->footprint_fetched = MIN_OF(figures->footprint_fetched, 2 * figures->footprint_read);
-    figures->footprint_written = MIN_OF(figures->footprint_written, totals.global_store_sectors + atomics);
+    figures->footprint_written = MIN_OF(figures->footprint_written, sectors[GLOBAL_STORE] + atomics);
     figures->footprint = MIN_OF(figures->footprint, figures->footprint_read + figures->footprint_written);
-    figures->l1_bypassing_reads = bypassing_reads(simulation->launch->module, simulation->counts);
-    const uint64_t elsewhere = figures->l1_bypassing_reads + atomics;
-    const uint64_t least = figures->footprint_read - MIN_OF(figures->footprint_read, elsewhere);
-    figures->l1_first_reads =
-        MIN_OF(MAX_OF(whole(simulation->l1_first_reads), least), loads - figures->l1_bypassing_reads);
+    const uint64_t bypassing = bypassing_reads(module, counts);
+    const uint64_t least = figures->footprint_read - MIN_OF(figures->footprint_read, bypassing + atomics);
+    figures->l1_first_reads = MIN_OF(MAX_OF(whole(simulation->l1_first_reads), least), loads - bypassing);
 }
 
 static void add_row(Simulation *simulation, const CountRow *counted, const Charge *charge)
@@ -217,10 +254,15 @@ static void add_row(Simulation *simulation, const CountRow *counted, const Charg
     if (!counts->global_requests && !shapes)
         return;
     CacheRow row = unobserved_row(counted);
+    row.texel_sectors = texel_sectors(simulation, counted->insn);
+    row.l1_missed += row.texel_sectors;
     if (global_use_of(insn) == GLOBAL_LOAD && !bypasses_l1(insn))
-        row.l1_missed = MIN_OF(whole(fmax(charge->l1_missed, charge->first_read)), counts->global_sectors);
+        row.l1_missed = MIN_OF(whole(fmax(charge->l1_missed, charge->first_read)), row.l1_missed);
     row.l2_missed = MIN_OF(whole(charge->l2_missed), 2 * row.l1_missed);
-    if (shapes) {
+    if (charge->shared_reads > 0)
+        row.merged = whole((double)row.l1_missed * charge->merged_reads / charge->shared_reads);
+    row.merged = MIN_OF(row.merged, row.l1_missed - MIN_OF(row.l1_missed, whole(charge->first_read)));
+    if (shapes && shapes->requests) {
         const uint64_t requests = counts->global_requests ? counts->global_requests : counts->warps;
         const uint64_t lines = whole((double)counts->global_sectors * (double)shapes->lines / (double)shapes->sectors);
         row.lines = MAX_OF(lines, counts->global_requests);

@@ -162,7 +162,7 @@ static void finish_scaled(CacheStream *stream, Ledger *ledger, const CacheLaunch
     const bool same_arguments = likeness_of(known, launch) == SAME_LAUNCH;
     const bool repeats = same_arguments && precedent_fits(&known->precedent, counts);
     ledger->varies |= same_arguments && !repeats;
-    precedent_scale(&known->precedent, launch->module, !repeats, counts);
+    precedent_scale(&known->precedent, !repeats, counts);
     history_add(&stream->history, known->patches.items, known->patches.count, repeats ? &counts->cache : NULL);
 }
 

@@ -10,10 +10,14 @@
 /* Where only a footprint is known: of the reads that repeat others, L2 sees this power of their number. */
 static const double UNSEEN_REUSE_POWER = 0.35;
 
+static const double WHOLE_SECTORS_SHARE = 0.75, PARTIAL_SECTORS_SHARE = 0.12;
+enum { LAUNCH_BYTES = 2560, INSN_BYTES = 16 }; /* a cold launch reads its parameters and its code */
+
 /* What a launch asks of L1, in bytes. */
 typedef struct Demand {
     double loaded, loaded_ideal, bypassing, stored, stored_ideal, atomic;
     double local_loaded, local_stored;
+    double rows_l1_missed, rows_merged, rows_l2_missed; /* as the instructions have them, on the GPU of the run */
 } Demand;
 
 static double local_bytes_of(const PtxInsn *insn, const InsnCounts *counts)
@@ -24,19 +28,49 @@ static double local_bytes_of(const PtxInsn *insn, const InsnCounts *counts)
     return (double)totals.local_bytes;
 }
 
-static Demand demand_of(const TrafficQuery *query, double per_launch)
+static double row_bytes(const Traffic *traffic, uint64_t sectors)
 {
-    Demand demand = {.bypassing = (double)bypassing_reads(query->module, query->counts) * SECTOR_BYTES * per_launch};
-    VEC_EACH (row, query->counts->rows) {
-        if (!row->counts.global_sectors && !row->counts.local_lanes)
+    return (double)sectors * SECTOR_BYTES * traffic->per_modelled_launch;
+}
+
+static const CacheRow *row_of(const Traffic *traffic, uint32_t insn)
+{
+    return traffic->per_modelled_launch > 0 ? cache_counts_row(traffic->counts, insn) : NULL;
+}
+
+/* Of global memory, textures and surfaces. */
+static double requested_bytes(const Traffic *traffic, const InsnCounts *counts, const CacheRow *row)
+{
+    const double counted = (double)counts->global_sectors * SECTOR_BYTES * traffic->per_launch;
+    return counted + (row ? row_bytes(traffic, row->texel_sectors) : 0);
+}
+
+static void add_load(Demand *demand, const Traffic *traffic, const PtxInsn *insn, const CacheRow *row, double bytes)
+{
+    demand->loaded += bytes;
+    if (bytes > 0 && bypasses_l1(insn))
+        demand->bypassing += bytes;
+    else
+        demand->rows_l1_missed += row ? row_bytes(traffic, row->l1_missed) : bytes;
+    demand->rows_merged += row ? row_bytes(traffic, row->merged) : 0;
+}
+
+static Demand demand_of(const Traffic *traffic, const TrafficQuery *query)
+{
+    Demand demand = {0};
+    VEC_EACH (counted, query->counts->rows) {
+        const CacheRow *row = row_of(traffic, counted->insn);
+        const double bytes = requested_bytes(traffic, &counted->counts, row);
+        if (bytes <= 0 && !counted->counts.local_lanes)
             continue;
-        const PtxInsn *insn = &query->module->insns[row->insn];
-        const double bytes = (double)row->counts.global_sectors * SECTOR_BYTES * per_launch;
-        const double ideal = (double)row->counts.global_sectors_ideal * SECTOR_BYTES * per_launch;
-        const double local = local_bytes_of(insn, &row->counts) * per_launch;
-        switch (global_use_of(insn)) {
+        const PtxInsn *insn = &query->module->insns[counted->insn];
+        const double ideal = (double)counted->counts.global_sectors_ideal * SECTOR_BYTES * traffic->per_launch;
+        const double local = local_bytes_of(insn, &counted->counts) * traffic->per_launch;
+        const GlobalUse use = global_use_of(insn);
+        demand.rows_l2_missed += row ? row_bytes(traffic, row->l2_missed) : use == GLOBAL_STORE ? 0 : bytes;
+        switch (use) {
         case GLOBAL_LOAD:
-            demand.loaded += bytes;
+            add_load(&demand, traffic, insn, row, bytes);
             demand.loaded_ideal += ideal;
             demand.local_loaded += local;
             break;
@@ -100,8 +134,8 @@ static void read_model(Traffic *traffic, const TrafficQuery *query, const Demand
 
     traffic->l1_misses = reused(traffic, REUSE_L1_READ, l1).misses;
     traffic->l1_misses.compulsory = fmin((double)figures->l1_first_reads * each + demand->bypassing, demand->loaded);
-    if (merges_reads(query->device) && figures->l1_first_reads)
-        traffic->merged_share = fmin((double)figures->l1_merged_reads / (double)figures->l1_first_reads, 1);
+    if (merges_reads(query->device) && demand->rows_merged > 0)
+        traffic->merged_scale = fmin(total_of(traffic->l1_misses) / (demand->rows_l1_missed + demand->bypassing), 1);
 
     traffic->l2_misses = reused(traffic, REUSE_L2_READ, l2).misses;
     traffic->l2_misses.compulsory = (double)figures->footprint_fetched * each;
@@ -139,30 +173,29 @@ static void add_local(Traffic *traffic, const TrafficQuery *query, const Demand 
     Misses misses = {0};
     add_misses(&misses, l1, threads * query->local_bytes, 1);
     traffic->local_read_share = total_of(misses);
-    traffic->local_write_share = 1;
     traffic->l1_misses.capacity += misses.capacity * demand->local_loaded;
     traffic->l1_misses.conflict += misses.conflict * demand->local_loaded;
     traffic->l2_read += traffic->local_read_share * demand->local_loaded;
-    traffic->l2_written += traffic->local_write_share * demand->local_stored;
+    traffic->l2_written += demand->local_stored;
 }
 
 /* Makes the instructions' figures add up to the launch's. */
-static void scale_insns(Traffic *traffic, const TrafficQuery *query, const Demand *demand)
+static void scale_insns(Traffic *traffic, const Demand *demand)
 {
-    double l1_missed = demand->loaded - demand->bypassing, l2_missed = demand->loaded + demand->atomic;
-    if (traffic->per_modelled_launch > 0) {
-        l1_missed = l2_missed = 0;
-        VEC_EACH (row, traffic->counts->rows) {
-            if (row->insn >= query->module->insn_count)
-                continue;
-            const PtxInsn *insn = &query->module->insns[row->insn];
-            const double each = SECTOR_BYTES * traffic->per_modelled_launch;
-            l1_missed += global_use_of(insn) == GLOBAL_LOAD && !bypasses_l1(insn) ? (double)row->l1_missed * each : 0;
-            l2_missed += (double)row->l2_missed * each;
-        }
-    }
-    traffic->l1_scale = l1_missed > 0 ? (total_of(traffic->l1_misses) - demand->bypassing) / l1_missed : 0;
-    traffic->l2_scale = l2_missed > 0 ? traffic->dram_read / l2_missed : 0;
+    const double cached_missed = total_of(traffic->l1_misses) - demand->bypassing;
+    traffic->l1_scale = demand->rows_l1_missed > 0 ? cached_missed / demand->rows_l1_missed : 0;
+    traffic->l2_scale = demand->rows_l2_missed > 0 ? total_of(traffic->l2_misses) / demand->rows_l2_missed : 0;
+}
+
+/* What DRAM also delivers, which belongs to no load. */
+static void add_other_reads(Traffic *traffic, const TrafficQuery *query, const Demand *demand)
+{
+    /* L2 keeps only so many sectors that are written in part. The others it completes from DRAM. */
+    const double only_written = traffic->footprint - traffic->footprint_read;
+    if (demand->stored_ideal > 0 && demand->stored_ideal < WHOLE_SECTORS_SHARE * only_written)
+        traffic->l2_misses.capacity += fmax(only_written - PARTIAL_SECTORS_SHARE * traffic->l2_capacity, 0);
+    if (query->cold)
+        traffic->l2_misses.compulsory += LAUNCH_BYTES + INSN_BYTES * (double)query->counts->rows.count;
 }
 
 double hit_rate(double missed, double read)
@@ -179,12 +212,12 @@ Traffic traffic_of(const TrafficQuery *query)
         (double)figures->simulated_launches + (double)figures->sampled_launches + (double)figures->scaled_launches;
     Traffic traffic = {.counts = &query->counts->cache,
                        .per_launch = 1 / fmax((double)query->launches, 1),
+                       .per_modelled_launch = modelled > 0 ? 1 / modelled : 0,
                        .l1_capacity = l1.bytes,
                        .l2_capacity = (double)query->device->l2_bytes};
-    const Demand demand = demand_of(query, traffic.per_launch);
+    const Demand demand = demand_of(&traffic, query);
     if (modelled > 0) {
         traffic.source = figures->simulated_launches == query->launches ? TRAFFIC_SIMULATED : TRAFFIC_SAMPLED;
-        traffic.per_modelled_launch = 1 / modelled;
         read_model(&traffic, query, &demand, l1, l2);
     } else if (figures->footprint_launches) {
         traffic.source = TRAFFIC_ESTIMATED;
@@ -199,33 +232,35 @@ Traffic traffic_of(const TrafficQuery *query)
     }
     traffic.l1_read = demand.loaded + demand.local_loaded;
     traffic.l1_written = demand.stored + demand.atomic + demand.local_stored;
-    traffic.merged = total_of(traffic.l1_misses) * traffic.merged_share;
+    traffic.merged = demand.rows_merged * traffic.merged_scale;
     traffic.l2_read = total_of(traffic.l1_misses) - traffic.merged;
     traffic.l2_written = demand.stored + demand.atomic;
+    const double loads_missed = total_of(traffic.l2_misses);
+    scale_insns(&traffic, &demand);
+    add_other_reads(&traffic, query, &demand);
     traffic.dram_read = total_of(traffic.l2_misses);
-    scale_insns(&traffic, query, &demand);
     add_local(&traffic, query, &demand, l1);
     traffic.l1_hit_rate = hit_rate(total_of(traffic.l1_misses), traffic.l1_read);
-    traffic.l2_hit_rate = hit_rate(traffic.dram_read, traffic.l2_read + demand.atomic);
+    traffic.l2_hit_rate = hit_rate(loads_missed, traffic.l2_read + demand.atomic);
     return traffic;
 }
 
 InsnTraffic traffic_of_insn(const Traffic *traffic, const PtxInsn *insn, const InsnCounts *counts)
 {
-    if (!counts->global_sectors && !counts->local_lanes)
+    const CacheRow *row = row_of(traffic, insn->index);
+    const double bytes = requested_bytes(traffic, counts, row);
+    if (bytes <= 0 && !counts->local_lanes)
         return (InsnTraffic){0};
     const GlobalUse use = global_use_of(insn);
-    const double global = (double)counts->global_sectors * SECTOR_BYTES * traffic->per_launch;
     const double local = local_bytes_of(insn, counts) * traffic->per_launch;
-    const CacheRow *row = traffic->per_modelled_launch > 0 ? cache_counts_row(traffic->counts, insn->index) : NULL;
-    const double each = SECTOR_BYTES * traffic->per_modelled_launch;
-    double missed = global;
+    double missed = bytes;
     if (use == GLOBAL_LOAD && !bypasses_l1(insn))
-        missed = fmin((row ? (double)row->l1_missed * each : global) * traffic->l1_scale, global);
-    const double local_missed = local * (use == GLOBAL_LOAD ? traffic->local_read_share : traffic->local_write_share);
-    const double fetched = row ? (double)row->l2_missed * each : use == GLOBAL_STORE ? 0 : global;
-    return (InsnTraffic){.l1 = global + local,
-                         .l2 = missed * (use == GLOBAL_LOAD ? 1 - traffic->merged_share : 1) + local_missed,
+        missed = fmin((row ? row_bytes(traffic, row->l1_missed) : bytes) * traffic->l1_scale, bytes);
+    const double merged = row ? fmin(row_bytes(traffic, row->merged) * traffic->merged_scale, missed) : 0;
+    const double local_missed = local * (use == GLOBAL_LOAD ? traffic->local_read_share : 1);
+    const double fetched = row ? row_bytes(traffic, row->l2_missed) : use == GLOBAL_STORE ? 0 : bytes;
+    return (InsnTraffic){.l1 = bytes + local,
+                         .l2 = missed - merged + local_missed,
                          .dram = fetched * traffic->l2_scale,
                          .l1_missed = missed + local_missed};
 }

@@ -25,6 +25,8 @@ struct IsaContext {
     bool (*fault)(IsaContext *context, uint32_t lane, const char *message);
     /* The description behind a texture or surface handle, or NULL. */
     const struct IsaTexture *(*texture)(IsaContext *context, uint64_t handle);
+    /* Hears of the texels that lanes read or write; may be NULL. */
+    void (*texels)(IsaContext *context, LaneMask lanes, const uint8_t *const texels[WARP_LANES]);
     uint32_t sm;
 };
 

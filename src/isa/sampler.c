@@ -12,7 +12,7 @@ enum { HALF_WEIGHT = WHOLE_WEIGHT / 2, MAX_TAPS = 4 * QUAD };
 /* Where each lane reads: one level of one layer or face. */
 typedef struct Places {
     const IsaTexture *texture;
-    const IntegerRow *offsets;
+    const Lookups *lookups;
     RealRow coordinates[AXES], slices;
     RealRow extents[AXES], strides[AXES];
     const uint8_t *bases[WARP_LANES];
@@ -52,7 +52,7 @@ static void project_on_cube(Places *places)
 static void find_places(const IsaTexture *texture, const Lookups *lookups, Places *places)
 {
     places->texture = texture;
-    places->offsets = lookups->offsets;
+    places->lookups = lookups;
     memcpy(places->coordinates, lookups->coordinates, sizeof places->coordinates);
     const uint32_t faces = texture->cubemap ? CUBE_FACES : 1;
     const uint32_t last_layer = texture->layered ? texture->levels->depth / faces - 1 : 0;
@@ -140,6 +140,14 @@ static void add_offsets(RealRow offsets, const RealRow more)
         offsets[lane] += more[lane];
 }
 
+static LaneMask lanes_inside(const RealRow offsets)
+{
+    LaneMask inside = 0;
+    EVERY_LANE (lane)
+        inside |= (LaneMask)(offsets[lane] >= 0) << lane;
+    return inside;
+}
+
 static void load_at(const Places *places, const RealRow offsets, Tap *tap)
 {
     const uint8_t *texels[WARP_LANES];
@@ -148,6 +156,9 @@ static void load_at(const Places *places, const RealRow offsets, Tap *tap)
         texels[lane] = offsets[lane] < 0 ? places->border : (const uint8_t *)inside;
     }
     tap_load(places->texture, texels, tap);
+    IsaContext *context = places->lookups->context;
+    if (context->texels)
+        context->texels(context, places->lookups->lanes & lanes_inside(offsets), texels);
 }
 
 static void load_nearest(const Places *places, Tap *tap)
@@ -157,7 +168,7 @@ static void load_nearest(const Places *places, Tap *tap)
     for (uint32_t axis = 0; axis < places->texture->dimensions; axis++) {
         find_positions(places, axis, indices);
         EVERY_LANE (lane)
-            indices[lane] = floor(indices[lane]) + places->offsets[axis][lane];
+            indices[lane] = floor(indices[lane]) + places->lookups->offsets[axis][lane];
         address(places, axis, mode_of(places->texture, axis), indices);
         add_offsets(offsets, indices);
     }
@@ -178,7 +189,7 @@ static void find_span(const Places *places, uint32_t axis, bool weighted, Span *
     find_positions(places, axis, positions);
     EVERY_LANE (lane)
         positions[lane] =
-            floor(positions[lane] * WHOLE_WEIGHT + 0.5) / WHOLE_WEIGHT - 0.5 + places->offsets[axis][lane];
+            floor(positions[lane] * WHOLE_WEIGHT + 0.5) / WHOLE_WEIGHT - 0.5 + places->lookups->offsets[axis][lane];
     if (stops_at_edges)
         EVERY_LANE (lane)
             positions[lane] = clamp(positions[lane], 0, places->extents[axis][lane] - 1);

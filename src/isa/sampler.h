@@ -2,6 +2,7 @@
  * lane is worked out, active or not. */
 #pragma once
 
+#include "isa/isa.h"
 #include "isa/texel.h"
 
 enum { AXES = 3 };
@@ -12,6 +13,8 @@ typedef struct Lookups {
     WordRow layers;
     bool has_levels;
     IntegerRow levels; /* see mipmap.h */
+    IsaContext *context;
+    LaneMask lanes; /* those whose results are wanted */
 } Lookups;
 
 static inline bool has_normalized_coordinates(const IsaTexture *texture)

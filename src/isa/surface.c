@@ -79,6 +79,8 @@ static bool run_surface(const IsaForm *form, IsaContext *context, LaneMask lanes
     const SurfaceAccess *op = form->detail;
     const IsaRow *values = op->op == PTX_OP_SULD ? NULL : in + form->input_count - op->elements;
     const bool converts = op->formatted && op->op == PTX_OP_SUST;
+    const uint8_t *texels[WARP_LANES];
+    LaneMask inside = 0;
     EACH_LANE (lane, lanes) {
         const IsaTexture *surface = image_of(context, lane, in[0][lane]);
         if (!surface)
@@ -87,6 +89,8 @@ static bool run_surface(const IsaForm *form, IsaContext *context, LaneMask lanes
             locate(op, surface, in, lane, converts ? texel_bytes(surface) : op->element_bytes * op->elements);
         if (!place && op->boundary == TRAP)
             return context->fault(context, lane, "the coordinates lie outside the surface");
+        texels[lane] = place;
+        inside |= (LaneMask)(place != NULL) << lane;
         for (uint32_t i = 0; i < form->output_count; i++) {
             out[i][lane] = 0;
             if (place)
@@ -102,6 +106,8 @@ static bool run_surface(const IsaForm *form, IsaContext *context, LaneMask lanes
             for (uint32_t i = 0; i < op->elements; i++)
                 memcpy(place + i * op->element_bytes, &values[i][lane], op->element_bytes);
     }
+    if (context->texels)
+        context->texels(context, inside, texels);
     return true;
 }
 

@@ -55,11 +55,13 @@ static void read_lookups(const TextureRead *op, const IsaTexture *texture, const
             lookups->levels[lane] = level_of(op, texture, in, lane);
 }
 
-static void read_texture(const TextureRead *op, const IsaTexture *texture, const IsaRow *in,
-                         WordRow results[MAX_CHANNELS])
+static void read_texture(const TextureRead *op, const IsaTexture *texture, IsaContext *context, LaneMask lanes,
+                         const IsaRow *in, WordRow results[MAX_CHANNELS])
 {
     Lookups lookups;
     read_lookups(op, texture, in, &lookups);
+    lookups.context = context;
+    lookups.lanes = lanes;
     /* Linear memory is read by a single index, and nothing else is. */
     if (texture->linear_memory != (op->by_index && op->geometry.axes == 1 && !op->geometry.layered))
         memset(results, 0, MAX_CHANNELS * sizeof *results);
@@ -97,13 +99,14 @@ VECTORIZED static bool run_texture(const IsaForm *form, IsaContext *context, Lan
         if (op->gradients[0] && texture->max_anisotropy > 1)
             return context->fault(context, first, "anisotropic filtering is not supported");
         WordRow results[MAX_CHANNELS];
-        read_texture(op, texture, in, results);
+        const LaneMask served = lanes & lanes_equal_to(in[0], handle);
+        read_texture(op, texture, context, served, in, results);
         if (type_in(op->type, HALVES))
             narrow_to_halves(results, op->type == PTX_F16X2);
         for (uint32_t i = 0; i < values; i++)
             EVERY_LANE (lane)
                 out[i][lane] = in[0][lane] == handle ? results[i][lane] : out[i][lane];
-        lanes &= ~lanes_equal_to(in[0], handle);
+        lanes &= ~served;
     }
     if (form->output_count > values)
         EVERY_LANE (lane)

@@ -17,8 +17,6 @@
     FIGURE(footprint_written)                                                                       \
     FIGURE(footprint_fetched)    /* footprint_read, with the sectors that DRAM sends along */       \
     FIGURE(l1_first_reads)       /* loads of a sector that their multiprocessor had not touched */  \
-    FIGURE(l1_bypassing_reads)   /* loads that never look in L1, such as volatile ones */           \
-    FIGURE(l1_merged_reads)      /* misses that share a request to L2 with a neighbour's */         \
     FIGURE(hottest_atomics)      /* atomic requests to the line that had most */                    \
     FIGURE(block_weight)         /* instructions that the blocks' slowest gangs issued, summed */   \
     FIGURE(longest_block_weight) /* the most of those */
@@ -42,11 +40,13 @@ typedef struct ReuseBin {
 } ReuseBin;
 
 /* FIGURE(name), for one instruction's global requests on the GPU of the run. */
-#define CACHE_ROW_FIGURES(FIGURE)                                                    \
-    FIGURE(l1_missed) /* sectors that went on to L2, as all stores and atomics do */ \
-    FIGURE(l2_missed) /* sectors read from DRAM, had the launch found L2 empty */    \
-    FIGURE(lines)     /* distinct 128-byte lines per request, summed */              \
-    FIGURE(turns)     /* per request, summed: an atomic's most lanes on one address, or a constant load's addresses */
+#define CACHE_ROW_FIGURES(FIGURE)                                                                              \
+    FIGURE(l1_missed)     /* sectors that went on to L2, as all stores and atomics do */                       \
+    FIGURE(merged)        /* of those, the ones that can share a request with a neighbouring multiprocessor */ \
+    FIGURE(l2_missed)     /* sectors read from DRAM, had the launch found L2 empty */                          \
+    FIGURE(texel_sectors) /* of a texture or surface instruction, which has no global_sectors */               \
+    FIGURE(lines)         /* distinct 128-byte lines per request, summed */                                    \
+    FIGURE(turns) /* per request, summed: an atomic's most lanes on one address, or a constant load's addresses */
 
 typedef struct CacheRow {
     uint64_t insn; /* PtxInsn.index */

@@ -1,10 +1,12 @@
-/* Access patterns that each show one property of a GPU's caches. probes-h100.csv holds what an H100 did with them. */
+/* Access patterns that each show one property of a GPU's caches. probes-h100.csv holds what an H100 did with them,
+ * a row per launch. With a number as its argument the program makes that launch alone. */
 #include <cstdio>
+#include <cstdlib>
 #include <initializer_list>
 
 enum { SMS = 132, KIB = 1024, MIB = 1024 * KIB };
 
-#define KEEP(sum)     \
+#define KEEP(sum)      \
     if ((sum) == 1.5f) \
     data[0] = (sum)
 
@@ -28,7 +30,7 @@ extern "C" __global__ void l2_loop(float *data, unsigned count, unsigned rounds)
 
 extern "C" __global__ void l2_rewrite(float4 *wide, unsigned blocks_a_round)
 {
-    wide[blockIdx.x % blocks_a_round * blockDim.x + threadIdx.x] = make_float4(blockIdx.x, 1, 2, 3);
+    wide[blockIdx.x % blocks_a_round * blockDim.x + threadIdx.x] = make_float4(0, 0, 0, 0);
 }
 
 /* One warp on each multiprocessor walks round its own lines, `stride` floats apart, reading `lanes` floats of each. */
@@ -70,6 +72,68 @@ extern "C" __global__ void strided_write(float *data, unsigned stride)
     data[(blockIdx.x * blockDim.x + threadIdx.x) * stride] = 0;
 }
 
+/* Every `warps` warps of a block write the same words, again and again. */
+extern "C" __global__ void write_together(float *data, unsigned warps, unsigned rounds)
+{
+    float *own = data + (blockIdx.x * blockDim.x + threadIdx.x) / 32 / warps * 32 + threadIdx.x % 32;
+    for (unsigned round = 0; round < rounds; round++)
+        __stwb(own, own[MIB + round * 32]);
+}
+
+/* Each thread writes its own `words` words, one at a time. */
+extern "C" __global__ void write_fields(float *data, unsigned words)
+{
+    for (unsigned i = 0; i < words; i++)
+        data[(blockIdx.x * blockDim.x + threadIdx.x) * words + i] = 0;
+}
+
+extern "C" __global__ void product(float *data, unsigned side)
+{
+    const unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    const float *left = data + y * side, *right = data + side * side + x;
+    float sum = 0;
+    for (unsigned k = 0; k < side; k++)
+        sum += left[k] * right[k * side];
+    data[(2 * side + y) * side + x] = sum;
+}
+
+template <int TILE> __global__ void tiled_product(float *data, unsigned side)
+{
+    __shared__ float left[TILE][TILE], right[TILE][TILE];
+    const unsigned x = blockIdx.x * TILE + threadIdx.x, y = blockIdx.y * TILE + threadIdx.y;
+    float sum = 0;
+    for (unsigned at = 0; at < side; at += TILE) {
+        left[threadIdx.y][threadIdx.x] = data[y * side + at + threadIdx.x];
+        right[threadIdx.y][threadIdx.x] = data[(side + at + threadIdx.y) * side + x];
+        __syncthreads();
+        for (int k = 0; k < TILE; k++)
+            sum += left[threadIdx.y][k] * right[k][threadIdx.x];
+        __syncthreads();
+    }
+    data[(2 * side + y) * side + x] = sum;
+}
+
+/* Each thread sums a row of its own, so a multiprocessor holds a line for every thread. */
+extern "C" __global__ void row_sums(float *data, unsigned length, unsigned pitch)
+{
+    const float *row = data + (blockIdx.x * blockDim.x + threadIdx.x) * pitch;
+    float sum = 0;
+    for (unsigned i = 0; i < length; i++)
+        sum += row[i];
+    KEEP(sum);
+}
+
+extern "C" __global__ void gather(float *data, unsigned words, unsigned rounds)
+{
+    unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (unsigned round = 0; round < rounds; round++) {
+        at = (at ^ at >> 15) * 2654435761u + 1;
+        sum += data[__umulhi(at ^ at << 13, words)];
+    }
+    KEEP(sum);
+}
+
 extern "C" __global__ void atomic_add(float *data, unsigned count)
 {
     atomicAdd(data + (blockIdx.x * blockDim.x + threadIdx.x) % count, 0.f);
@@ -85,44 +149,63 @@ template <int WORDS> __global__ void local_words(float *data, unsigned step)
     KEEP(sum);
 }
 
-int main()
+#define PROBE(kernel, grid, block, ...)   \
+    if (number++ == wanted || wanted < 0) \
+    kernel<<<grid, block>>>(__VA_ARGS__)
+
+int main(int count, char **arguments)
 {
+    const int wanted = count > 1 ? atoi(arguments[1]) : -1;
+    int number = 0;
     float *data;
     cudaMalloc(&data, 128 * MIB);
-    cudaMemset(data, 0, 128 * MIB);
-    for (unsigned mib : {16, 22, 26, 30, 34, 40, 48, 64})
-        l2_rounds<<<4 * (mib * 256 + 1), 256>>>((float4 *)data, mib * 256 + 1);
-    for (unsigned mib : {22, 30, 36, 44, 56})
-        l2_loop<<<SMS * 4, 256>>>(data, mib * MIB / 4, 4);
-    for (unsigned mib : {16, 26, 36, 48})
-        l2_rewrite<<<4 * (mib * 256 + 1), 256>>>((float4 *)data, mib * 256 + 1);
-    for (unsigned kib : {160, 200, 224, 256, 320})
-        l1_rounds<<<SMS, 32>>>(data, kib * 8, 32, 32, 8);
+    if (wanted < 0) /* the cpu engine's memory starts as zero, and a GPU's may not */
+        cudaMemset(data, 0, 128 * MIB);
+    for (unsigned mib : {16, 26, 34, 40, 64})
+        PROBE(l2_rounds, 4 * (mib * 256 + 1), 256, (float4 *)data, mib * 256 + 1);
+    for (unsigned mib : {30, 36, 40, 44})
+        PROBE(l2_loop, SMS * 4, 256, data, mib * MIB / 4, 4);
+    for (unsigned mib : {16, 26, 36, 64})
+        PROBE(l2_rewrite, 4 * (mib * 256 + 1), 256, (float4 *)data, mib * 256 + 1);
+    for (unsigned kib : {128, 176, 200, 224, 256, 320})
+        PROBE(l1_rounds, SMS, 32, data, kib * 8, 32, 32, 8);
     for (unsigned lines : {1400, 2400})
-        l1_rounds<<<SMS, 32>>>(data, lines, 32, 1, 8);
-    for (unsigned stride : {1024, 4096})
-        for (unsigned lines : {256, 1024})
-            l1_rounds<<<SMS, 32>>>(data, lines, stride, 32, 8);
-    for (unsigned lines : {64, 4096})
-        for (unsigned sharers : {2, 4, 12, 33, 132}) {
-            read_together<<<SMS, 256>>>(data, sharers, SMS, lines, 32);
-            if (sharers < SMS)
-                read_together<<<SMS, 256>>>(data, 1, SMS / sharers, lines, 32);
-        }
-    for (unsigned lanes : {8, 16})
-        read_together<<<SMS, 256>>>(data, 1, 1, 1024, lanes);
+        PROBE(l1_rounds, SMS, 32, data, lines, 32, 1, 8);
+    for (unsigned stride : {128, 1024, 4096})
+        for (unsigned lines : {512, 1200})
+            PROBE(l1_rounds, SMS, 32, data, lines, stride, 32, 8);
+    for (unsigned sharers : {2, 12, 132})
+        PROBE(read_together, SMS, 256, data, sharers, SMS, 64, 32);
+    for (unsigned groups : {11, 33})
+        PROBE(read_together, SMS, 256, data, 1, groups, 64, 32);
     for (unsigned sharers : {2, 8, 64})
-        read_together<<<SMS * 64, 256>>>(data, sharers, SMS * 64, 64, 32);
-    read_together<<<SMS * 64, 256>>>(data, 1, 64, 1024, 32);
-    read_after_write<<<4096, 256>>>(data);
-    strided_read<<<1024, 256>>>(data, 16);
-    strided_read<<<1024, 256>>>(data, 64);
-    strided_write<<<8192, 256>>>(data, 8);
-    strided_write<<<8192, 256>>>(data, 2);
-    atomic_add<<<4096, 256>>>(data, MIB);
-    atomic_add<<<256, 256>>>(data, 1);
-    local_words<16><<<2048, 256>>>(data, 3);
-    local_words<64><<<2048, 256>>>(data, 3);
+        PROBE(read_together, SMS * 64, 256, data, sharers, SMS * 64, 64, 32);
+    PROBE(read_after_write, 4096, 256, data);
+    PROBE(strided_read, 1024, 256, data, 64);
+    for (unsigned blocks : {512, 2048, 8192})
+        PROBE(strided_write, blocks, 256, data, 8);
+    for (unsigned warps : {1, 2, 8})
+        for (unsigned blocks : {64, 2048})
+            PROBE(write_together, blocks, 256, data, warps, 64);
+    for (unsigned words : {2, 3, 8, 32})
+        PROBE(write_fields, 2048, 256, data, words);
+    for (unsigned side : {384, 768, 1536}) {
+        PROBE(product, dim3(side / 32, side / 8), dim3(32, 8), data, side);
+        PROBE(product, dim3(side / 16, side / 16), dim3(16, 16), data, side);
+        PROBE(tiled_product<16>, dim3(side / 16, side / 16), dim3(16, 16), data, side);
+        PROBE(tiled_product<32>, dim3(side / 32, side / 32), dim3(32, 32), data, side);
+    }
+    for (unsigned blocks_each : {2, 5, 8})
+        for (unsigned pitch : {96, 128})
+            PROBE(row_sums, SMS * blocks_each - 64, 256, data, 96, pitch);
+    for (unsigned kib : {64, 256, 4096, 49152, 131072})
+        PROBE(gather, 2048, 256, data, kib * KIB / 4, 8);
+    PROBE(atomic_add, 4096, 256, data, MIB);
+    PROBE(atomic_add, 256, 256, data, 1);
+    PROBE(local_words<16>, 2048, 256, data, 3);
+    PROBE(local_words<32>, 2048, 256, data, 3);
+    PROBE(local_words<64>, 2048, 256, data, 3);
+    PROBE(local_words<256>, 2048, 256, data, 3);
     const cudaError_t status = cudaDeviceSynchronize();
     puts(cudaGetErrorName(status));
     return status != cudaSuccess;

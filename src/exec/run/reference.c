@@ -2,6 +2,7 @@
 
 #include "exec/run/fault.h"
 #include "exec/run/request.h"
+#include "exec/run/watch.h"
 #include "exec/run/worker.h"
 #include "exec/vector/vector.h"
 
@@ -44,6 +45,12 @@ static const struct IsaTexture *serve_texture(IsaContext *context, uint64_t hand
     return worker->texture;
 }
 
+static void serve_texels(IsaContext *context, LaneMask lanes, const uint8_t *const texels[WARP_LANES])
+{
+    const Services *services = (const Services *)context;
+    watch_texels(services->gang, services->op, lanes, texels);
+}
+
 static uint64_t type_mask(PtxType type)
 {
     const uint32_t bits = ptx_type_bits(type);
@@ -73,6 +80,7 @@ bool reference_compute(Gang *gang, const Op *op, uint32_t warp, LaneMask lanes, 
         .context = {.access = serve_access,
                     .fault = serve_fault,
                     .texture = serve_texture,
+                    .texels = gang->watch ? serve_texels : NULL,
                     .sm = gang->worker->launch->kernel->module->device.sm},
         .gang = gang,
         .op = op,

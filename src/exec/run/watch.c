@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "device/occupancy.h"
-#include "exec/run/atomic.h"
 #include "exec/run/worker.h"
 
 void watch_begin(Launch *launch)
@@ -67,50 +66,67 @@ void watch_finish(Launch *launch)
     observer_destroy(observer);
 }
 
-/* Leaves out the lanes that read the launch's parameters. */
-static LaneMask find_places(Gang *gang, const Resolved *resolved, LaneMask lanes, uint64_t places[WARP_LANES])
+/* Turns addresses into places, and leaves out the lanes that read the launch's parameters. */
+static LaneMask find_places(Gang *gang, LaneMask lanes, uint64_t places[WARP_LANES])
 {
     AddressRange range = {0, 0};
     const WatchedRange *watched = NULL;
     EACH_LANE (lane, lanes) {
-        const uint64_t address = resolved->addresses[lane];
-        if (!watched || !range_holds(range, address, 1)) {
-            range = worker_range_of(gang->worker, address);
+        if (!watched || !range_holds(range, places[lane], 1)) {
+            range = worker_range_of(gang->worker, places[lane]);
             watched = watched_range(gang->watch, range);
         }
-        places[lane] = address + watched->shift;
+        places[lane] += watched->shift;
         lanes &= ~((LaneMask)!watched->is_device_memory << lane);
     }
     return lanes;
 }
 
+/* Returns the sectors, of which one that lanes far apart share counts twice. */
+static uint32_t touch_lines(CacheObserver *observer, const CacheAccess *access, const uint64_t places[WARP_LANES],
+                            LaneMask lanes)
+{
+    const uint32_t limit = observer_limit(observer, access);
+    uint32_t count = 0;
+    while (lanes) {
+        const uint64_t line = places[first_lane(lanes)] / LINE_BYTES;
+        uint32_t sectors = 0;
+        for (; lanes && places[first_lane(lanes)] / LINE_BYTES == line; lanes &= lanes - 1)
+            sectors |= 1u << places[first_lane(lanes)] / SECTOR_BYTES % LINE_SECTORS;
+        count += lane_count(sectors);
+        if (line_hash(line) <= limit)
+            observer_touch(observer, access, line, sectors);
+    }
+    observer_count(observer, access, count);
+    return count;
+}
+
 void watch_request(Gang *gang, const Request *request, const Resolved *resolved)
 {
-    uint64_t places[WARP_LANES];
-    const LaneMask lanes = find_places(gang, resolved, request->lanes & ~resolved->shared & ~resolved->local, places);
+    LaneMask lanes = request->lanes & ~resolved->shared & ~resolved->local;
     if (!lanes || !request->counted)
         return;
+    uint64_t places[WARP_LANES];
+    EACH_LANE (lane, lanes)
+        places[lane] = resolved->addresses[lane];
+    lanes = find_places(gang, lanes, places);
     CacheObserver *observer = gang->watch->observer;
-    const GlobalUse use = request->op->access.move == atomic_move ? GLOBAL_ATOMIC
-                          : request->stores                       ? GLOBAL_STORE
-                                                                  : GLOBAL_LOAD;
-    const CacheAccess access = watched_access(gang, request->op, use);
-    if (observer_wants_shape(&access))
+    const CacheAccess access = watched_access(gang, request->op, watched_use(request->op, request->stores));
+    if (lanes && observer_wants_shape(&access))
         observer_shape(observer, &access, places, lanes);
-    if (request->space == PTX_CONST)
-        return;
-    if (use == GLOBAL_ATOMIC)
+    if (access.use == GLOBAL_ATOMIC)
         observer_atomic(observer, places, lanes);
-    const uint32_t limit = observer_begin(observer, &access, access_sectors(places, lanes, request->size).actual);
-    uint32_t sectors = 0;
-    for (LaneMask left = lanes; left;) {
-        const uint64_t place = places[first_lane(left)], line = place / LINE_BYTES;
-        sectors |= 1u << place / SECTOR_BYTES % LINE_SECTORS;
-        left &= left - 1;
-        if (left && places[first_lane(left)] / LINE_BYTES == line)
-            continue;
-        if (line_hash(line) <= limit)
-            observer_touch(observer, &access, line, sectors);
-        sectors = 0;
-    }
+    if (request->space != PTX_CONST)
+        touch_lines(observer, &access, places, lanes);
+}
+
+void watch_texels(Gang *gang, const Op *op, LaneMask lanes, const uint8_t *const texels[WARP_LANES])
+{
+    uint64_t places[WARP_LANES];
+    EACH_LANE (lane, lanes)
+        places[lane] = (uintptr_t)texels[lane];
+    lanes = find_places(gang, lanes, places);
+    CacheObserver *observer = gang->watch->observer;
+    const CacheAccess access = watched_access(gang, op, global_use_of(op->insn));
+    observer_texels(observer, &access, touch_lines(observer, &access, places, lanes));
 }

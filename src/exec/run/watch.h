@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/observer.h"
+#include "exec/run/atomic.h"
 #include "exec/run/request.h"
 
 enum { WATCHED_RANGES = 64 };
@@ -35,9 +36,15 @@ static inline const WatchedRange *watched_range(Watch *watch, AddressRange range
     return known;
 }
 
+static inline GlobalUse watched_use(const Op *op, bool stores)
+{
+    return op->access.move == atomic_move ? GLOBAL_ATOMIC : stores ? GLOBAL_STORE : GLOBAL_LOAD;
+}
+
 static inline CacheAccess watched_access(const Gang *gang, const Op *op, GlobalUse use)
 {
     return (CacheAccess){.seat = &gang->block->seat, .issued = gang->issued, .insn = op->insn->index, .use = use};
 }
 
 void watch_request(Gang *gang, const Request *request, const Resolved *resolved);
+void watch_texels(Gang *gang, const Op *op, LaneMask lanes, const uint8_t *const texels[WARP_LANES]);

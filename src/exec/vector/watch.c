@@ -1,7 +1,6 @@
 /* Finds the few lines of a planned access that the cache model's samples hold. */
 #include "exec/vector/watch.h"
 
-#include "exec/run/atomic.h"
 #include "exec/run/watch.h"
 #include "exec/vector/lanes.h"
 
@@ -94,16 +93,14 @@ void watch_plan(Gang *gang, const Op *op, const Plan *plan, uint64_t address, ui
     if (!range->is_device_memory)
         return;
     const uint64_t place = address + range->shift;
-    const GlobalUse use = op->access.move == atomic_move ? GLOBAL_ATOMIC
-                          : op->access.stores            ? GLOBAL_STORE
-                                                         : GLOBAL_LOAD;
-    const CacheAccess access = watched_access(gang, op, use);
-    if (use == GLOBAL_ATOMIC || observer_wants_shape(&access))
+    const CacheAccess access = watched_access(gang, op, watched_use(op, op->access.stores));
+    if (access.use == GLOBAL_ATOMIC || observer_wants_shape(&access))
         show_requests(gang, plan, &access, place);
     if (op->access.space == PTX_CONST)
         return;
     const Origin origin = {place / LINE_BYTES, line_hash(place / LINE_BYTES), (int32_t)(place % LINE_BYTES)};
-    const uint32_t limit = observer_begin(gang->watch->observer, &access, sectors);
+    const uint32_t limit = observer_limit(gang->watch->observer, &access);
+    observer_count(gang->watch->observer, &access, sectors);
     if (least_hash(gang, plan, origin) <= limit)
         touch_lines(gang, plan, &access, origin, limit);
 }
