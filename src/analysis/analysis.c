@@ -93,6 +93,7 @@ const EntryModel *analysis_entry(Analysis *analysis, const ProfileEntry *entry)
     model->work = work_of(kernel, &entry->sum.counts, entry->sum.counted, entry_shape(entry), &model->target->device);
     model->estimate = model_estimate(&model->work, model->target);
     model->time_ns = entry_mean_time_ns(entry) > 0 ? entry_mean_time_ns(entry) : model->estimate.time_ns;
+    model->estimate.bound = estimate_bound(&model->estimate, model->time_ns);
     model->roofline = roofline_of(&model->work, model->target, model->time_ns);
     return model;
 }

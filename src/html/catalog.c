@@ -83,8 +83,9 @@ Catalog catalog_of(const Digest *digest)
 
     const DeviceTable table = device_table();
     VEC_EACH (row, table) {
-        ModelTarget target;
-        model_target(&row->device, &target, &(Error){0}); /* the data sheet will do, and the page says so */
+        Destination target;
+        destination_open(&row->device, PREDICTOR_DEFAULT, &target,
+                         &(Error){0}); /* the data sheet will do, and the page says so */
         VEC_PUSH(catalog.targets, target);
     }
     return catalog;
@@ -95,6 +96,8 @@ void catalog_free(Catalog *catalog)
     VEC_EACH (kernel, catalog->kernels)
         VEC_FREE(kernel->shown);
     VEC_FREE(catalog->kernels);
+    VEC_EACH (target, catalog->targets)
+        destination_close(target);
     VEC_FREE(catalog->targets);
     free(catalog->number_of);
 }

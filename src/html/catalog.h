@@ -1,6 +1,7 @@
 /* The kernels as the page numbers them: by time, the longest first. */
 #pragma once
 
+#include "predict/predict.h"
 #include "report/digest.h"
 
 typedef struct PageKernel {
@@ -15,7 +16,7 @@ typedef struct Catalog {
     const Digest *digest;
     VEC(PageKernel) kernels;
     uint32_t *number_of;      /* by ProfileKernel.index; LOG_UNKNOWN for a kernel that is not on the page */
-    VEC(ModelTarget) targets; /* every GPU of the table */
+    VEC(Destination) targets; /* every GPU of the table */
 } Catalog;
 
 Catalog catalog_of(const Digest *digest);

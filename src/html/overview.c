@@ -79,8 +79,8 @@ json_t *overview_data(const Catalog *catalog)
         json_array_append_new(files, json_pack("{s:o, s:o, s:b}", "name", json_out_string((*source)->name), "path",
                                                json_out_string((*source)->path), "has_text", (*source)->text != NULL));
     VEC_EACH (target, catalog->targets)
-        json_array_append_new(gpus, json_pack("{s:o, s:b}", "name", json_out_string(target->device.name), "calibrated",
-                                              target->ceilings.calibrated));
+        json_array_append_new(gpus, json_pack("{s:o, s:b}", "name", json_out_string(target->target.device.name),
+                                              "calibrated", target->target.ceilings.calibrated));
     json_t *data = overview_json(digest);
     json_t *ranges = json_object_get(json_object_get(data, "timeline"), "ranges");
     while (json_array_size(ranges) > MOST_RANGES) /* a program may name each range anew */

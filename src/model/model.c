@@ -216,11 +216,11 @@ static double achieved_occupancy(const Estimate *estimate, const Launch *self, c
     return clocks > 0 ? warp_clocks / clocks * WARP_LANES / device->max_threads_per_sm : 0;
 }
 
-static Bound bound_of(const Estimate *estimate)
+Bound estimate_bound(const Estimate *estimate, double time_ns)
 {
 #define UNIT(id, name, words, is_memory) is_memory,
     static const bool is_memory[] = {MODEL_UNITS(UNIT)};
-    if (estimate->unit >= UNIT_BARRIERS || estimate->unit_ns[estimate->unit] < BINDING_SHARE * estimate->time_ns)
+    if (estimate->unit >= UNIT_BARRIERS || estimate->unit_ns[estimate->unit] < BINDING_SHARE * time_ns)
         return BOUND_LATENCY;
     return is_memory[estimate->unit] ? BOUND_MEMORY : BOUND_COMPUTE;
 }
@@ -238,7 +238,7 @@ static Estimate estimate_launch(Launch *self, const Work *work, const ModelTarge
     fill_times(&estimate, self);
     estimate.waves = self->blocks / blocks_per_sm / target->device.multiprocessors;
     estimate.achieved_occupancy = achieved_occupancy(&estimate, self, &target->device);
-    estimate.bound = bound_of(&estimate);
+    estimate.bound = estimate_bound(&estimate, estimate.time_ns);
     return estimate;
 }
 

@@ -51,6 +51,8 @@ typedef struct Estimate {
 } Estimate;
 
 Estimate model_estimate(const Work *work, const ModelTarget *target);
+/* The verdict on a launch that in fact took this long. */
+Bound estimate_bound(const Estimate *estimate, double time_ns);
 
 /* Speed of light: the share of a unit's ceiling that a launch of this length uses. */
 static inline double estimate_share(const Estimate *estimate, Unit unit, double time_ns)

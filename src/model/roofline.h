@@ -22,7 +22,3 @@ typedef struct Roofline {
 /* For a launch that took `time_ns`, measured or modelled. */
 Roofline roofline_of(const Work *work, const ModelTarget *target, double time_ns);
 const char *level_name(Level level); /* "l1", "l2" or "dram" */
-
-/* The baseline that the model is compared with: a launch's cost to start, plus the longest of the times that its
- * instructions, arithmetic, shared memory and global memory need at the data sheet's rates. */
-double roofline_time_ns(const Device *device, const Totals *totals, uint64_t blocks);

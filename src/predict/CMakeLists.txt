@@ -1,1 +1,1 @@
-lw_library(predict USES lw_analysis)
+lw_library(predict USES lw_analysis lw_learn lw_report)

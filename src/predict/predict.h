@@ -8,11 +8,28 @@ typedef struct Range {
     double value, low, high;
 } Range;
 
+/* In the order of PREDICTOR_NAMES. */
+typedef enum Predictor { PREDICTOR_DEFAULT, PREDICTOR_ANALYTICAL, PREDICTOR_LEARNED, PREDICTOR_CORRECTED } Predictor;
+#define PREDICTOR_NAMES "default|analytical|learned|corrected"
+
+/* A GPU to predict for. */
+typedef struct Destination {
+    ModelTarget target;
+    struct Learned *learned; /* NULL only after a failure */
+    Predictor time, power;   /* never PREDICTOR_DEFAULT */
+} Destination;
+
+/* Fails for a faulty calibration or model file. The destination then still predicts, from the data sheet and without
+ * power, and must be closed either way. */
+bool destination_open(const Device *device, Predictor predictor, Destination *destination, Error *error);
+void destination_close(Destination *destination);
+
 typedef enum PredictionBasis {
     BASIS_MODELLED,
     BASIS_SCALED,   /* the time measured on the profile's GPU, times the model's ratio between the two */
+    BASIS_ROUGH,    /* the same for a kernel without counts, by the ratios of the two GPUs' ceilings */
     BASIS_MEASURED, /* the profile has this GPU's time */
-    BASIS_NO_COUNTS,
+    BASIS_UNKNOWN,
     BASIS_CANNOT_LAUNCH,
 } PredictionBasis;
 
@@ -20,10 +37,13 @@ typedef enum PredictionBasis {
 typedef struct Prediction {
     PredictionBasis basis;
     char reason[160]; /* why there is no time; else empty */
-    bool calibrated;  /* or else only taken from the data sheet */
     Range time_ns, power_w, energy_j;
-    Bound bound; /* these two only with a time and counts */
+    bool has_bound; /* it has a time and counts */
+    Bound bound;
     Unit unit;
 } Prediction;
 
-Prediction predict_entry(Analysis *analysis, const ProfileEntry *entry, const ModelTarget *target);
+Prediction predict_entry(Analysis *analysis, const ProfileEntry *entry, const Destination *destination);
+
+const char *predictor_name(Predictor predictor);
+const char *basis_name(PredictionBasis basis);

@@ -15,7 +15,7 @@ static json_t *known_json(uint32_t value)
     return value == LOG_UNKNOWN ? json_null() : json_integer(value);
 }
 
-static json_t *dim3_json(Dim3 size)
+json_t *dim3_json(Dim3 size)
 {
     return json_pack("[I,I,I]", (json_int_t)size.x, (json_int_t)size.y, (json_int_t)size.z);
 }
@@ -80,6 +80,9 @@ json_t *kernel_json(const Digest *digest, const ProfileEntry *entry)
     json_object_set_new(object, "basic_blocks", basic_blocks_json(entry));
     json_object_set_new(object, "lines", lines_json(entry));
     add_line_traffic_json(analysis_entry(digest->analysis, entry), json_object_get(object, "lines"));
+    json_object_set_new(object, "roofline", roofline_json(analysis_entry(digest->analysis, entry)));
+    json_object_set_new(object, "model",
+                        model_json(analysis_entry(digest->analysis, entry), json_object_get(object, "lines")));
     return object;
 }
 
@@ -172,10 +175,9 @@ static void print_nested(json_t *value, int indent, FILE *out)
     json_decref(value);
 }
 
-/* The kernels go out one at a time: as one tree, those of a run with many launch shapes would take gigabytes. */
-void print_json(const Digest *digest, FILE *out)
+void print_with_kernels(json_t *overview, size_t count, KernelJson *kernel_at, const void *subject, FILE *out)
 {
-    json_t *overview = overview_json(digest), *value;
+    json_t *value;
     const char *name;
     fputs("{\n", out);
     json_object_foreach(overview, name, value)
@@ -186,9 +188,19 @@ void print_json(const Digest *digest, FILE *out)
     }
     json_decref(overview);
     fputs("  \"kernels\": [", out);
-    for (size_t i = 0; i < digest->entries.count && !ferror(out); i++) {
+    for (size_t i = 0; i < count && !ferror(out); i++) {
         fputs(i ? ",\n    " : "\n    ", out);
-        print_nested(kernel_json(digest, digest->entries.items[i]), 4, out);
+        print_nested(kernel_at(subject, i), 4, out);
     }
-    fputs(digest->entries.count ? "\n  ]\n}\n" : "]\n}\n", out);
+    fputs(count ? "\n  ]\n}\n" : "]\n}\n", out);
+}
+
+static json_t *digest_kernel_at(const void *digest, size_t index)
+{
+    return kernel_json(digest, ((const Digest *)digest)->entries.items[index]);
+}
+
+void print_json(const Digest *digest, FILE *out)
+{
+    print_with_kernels(overview_json(digest), digest->entries.count, digest_kernel_at, digest, out);
 }

@@ -14,6 +14,11 @@ void print_timeline(Page *page, const Digest *digest, size_t most_rows);
 json_t *timeline_json(const Digest *digest);
 
 /* Of one kernel in one launch shape. The text is of whole lines that start with page_field. */
+void print_roofline(Page *page, const EntryModel *model);
+void print_terms(Page *page, const EntryModel *model);
+/* Both take a NULL model. The second also adds "waits" to `lines`, which has an object for each of entry_lines. */
+json_t *roofline_json(const EntryModel *model);
+json_t *model_json(const EntryModel *model, json_t *lines);
 void print_traffic(Page *page, const EntryModel *model);
 /* Both take a NULL model. `lines` has an object for each of entry_lines. */
 json_t *traffic_json(const EntryModel *model);

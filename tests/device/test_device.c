@@ -4,7 +4,6 @@
 
 #include "device/occupancy.h"
 #include "device/table.h"
-#include "model/roofline.h"
 #include "support/check.h"
 
 static Device named(const char *name)
@@ -191,31 +190,13 @@ static void occupancy_is_a_share_of_the_warps(void **state)
     assert_int_equal(occupancy_of(&h100, UINT32_MAX, UINT32_MAX, UINT32_MAX).blocks_per_sm, 0);
 }
 
-static void roofline_takes_the_slowest_resource(void **state)
-{
-    (void)state;
-    const Device h100 = named("h100");
-    const double start = roofline_time_ns(&h100, &(Totals){0}, 1);
-    assert_true(start > 0);
-    const Totals a_millisecond_of_dram = {.global_load_sectors = UINT64_C(3352000000) / 32, .flops_fp32 = 1000};
-    assert_float_equal(roofline_time_ns(&h100, &a_millisecond_of_dram, 10000) - start, 1e6, 1);
-    const Totals a_millisecond_of_fp32 = {.flops_fp32 = UINT64_C(2) * 132 * 128 * 1980000};
-    assert_float_equal(roofline_time_ns(&h100, &a_millisecond_of_fp32, 10000) - start, 1e6, 1);
-    assert_float_equal(roofline_time_ns(&h100, &a_millisecond_of_fp32, 66) - start, 2e6, 1);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(finds_names_in_any_spelling),
-        cmocka_unit_test(every_name_leads_to_its_own_row),
-        cmocka_unit_test(offers_the_nearest_names),
-        cmocka_unit_test(matches_what_drivers_say),
-        cmocka_unit_test(occupancy_agrees_with_cuda),
-        cmocka_unit_test(the_best_block_is_cudas),
-        cmocka_unit_test(a_curve_has_every_step),
-        cmocka_unit_test(occupancy_is_a_share_of_the_warps),
-        cmocka_unit_test(roofline_takes_the_slowest_resource),
+        cmocka_unit_test(finds_names_in_any_spelling), cmocka_unit_test(every_name_leads_to_its_own_row),
+        cmocka_unit_test(offers_the_nearest_names),    cmocka_unit_test(matches_what_drivers_say),
+        cmocka_unit_test(occupancy_agrees_with_cuda),  cmocka_unit_test(the_best_block_is_cudas),
+        cmocka_unit_test(a_curve_has_every_step),      cmocka_unit_test(occupancy_is_a_share_of_the_warps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
