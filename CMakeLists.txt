@@ -3,6 +3,7 @@ project(lanewise VERSION 0.1.0 LANGUAGES C)
 
 option(LW_WERROR "Treat compiler warnings as errors" OFF)
 option(LW_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LW_SANITIZE_THREADS "Build with ThreadSanitizer, as tests/threads/run.sh does" OFF)
 option(LW_FUZZ "Instrument for libFuzzer, as tests/fuzz/run.sh does" OFF)
 
 include(cmake/Host.cmake)

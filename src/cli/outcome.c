@@ -16,7 +16,7 @@ typedef struct Saved {
     ProfileTally tally;
     Profile *profile;  /* loaded, if there is a report to print */
     bool earlier_kept; /* since nothing ran */
-    bool written;
+    bool shows_work, written;
 } Saved;
 
 static bool note_if_alive(void *found, const LogProcess *process, Error *error)
@@ -105,15 +105,23 @@ static bool holds_a_file(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
 }
 
+/* Copies count for a program that went well with no kernel at all, such as a test of bandwidth. */
+static bool shows_work(const Outcome *outcome, const ProfileRun *run, const ProfileTally *tally)
+{
+    return tally->launches ||
+           (tally->copies && !run->exit_status && !tally->faults && !tally->refusals && !outcome->kernel_filter);
+}
+
 static bool save(const Outcome *outcome, const ProfileRun *run, const char *path, Saved *saved, Error *error)
 {
     ProfileDraft draft = {0};
     if (!profile_draft_build(&draft, path, outcome->log_folder, run, error))
         return false;
     saved->tally = draft.tally;
-    saved->earlier_kept = !draft.tally.launches && !outcome->is_rank && holds_a_file(path);
+    saved->shows_work = shows_work(outcome, run, &draft.tally);
+    saved->earlier_kept = !saved->shows_work && !outcome->is_rank && holds_a_file(path);
     Error unread;
-    if (draft.tally.launches && !outcome->quiet && !outcome->is_rank && !saved->profile) {
+    if (saved->shows_work && !outcome->quiet && !outcome->is_rank && !saved->profile) {
         saved->profile = profile_load_history((const char *[]){draft.path}, 1, &unread);
         if (!saved->profile)
             cli_say("%s", unread.message);
@@ -161,7 +169,7 @@ static void tell(const Outcome *outcome, const Saved *saved, const char *path, c
         tell_as_rank(outcome, path, warning);
     else if (!saved->tally.processes)
         explain_no_cuda(outcome);
-    else if (!saved->tally.launches)
+    else if (!saved->shows_work)
         explain_no_launch(outcome, saved, warning);
     else if (saved->profile)
         report_print(saved->profile, &(ReportOptions){.summary_of = path}, stderr, &error);

@@ -52,16 +52,24 @@ bool program_is_at(const Program *program, const char *path)
            other.st_ino == own.st_ino;
 }
 
-/* The cpu engine comes into a program by way of the dynamic loader. */
-static bool check_reach(const char *executable, Engine engine, Error *error)
+static bool needs_library(const Binary *binary, const char *prefix)
 {
-    if (engine != ENGINE_CPU || !strchr(executable, '/'))
-        return true;
+    VEC_EACH (name, binary->needed)
+        if (string_starts_with(*name, prefix))
+            return true;
+    return false;
+}
+
+/* The engines come into a program by way of the dynamic loader. */
+static bool prepare_loader(const char *executable, Engine engine, Error *error)
+{
     Binary binary = {0};
-    Error unread; /* as for a script */
-    const bool is_static = binary_open(&binary, executable, &unread) && binary.has_static_runtime && !binary.is_dynamic;
+    const bool is_known = strchr(executable, '/') && binary_open(&binary, executable, &(Error){0}); /* no script is */
+    const bool is_static = is_known && binary.has_static_runtime && !binary.is_dynamic;
+    if (needs_library(&binary, "libtsan.so") || needs_library(&binary, "liblsan.so"))
+        workspace_export_room_for_sanitizers();
     binary_close(&binary);
-    return !is_static ||
+    return !is_static || engine != ENGINE_CPU ||
            error_set(
                error,
                "the program is fully static, so the cpu engine cannot be loaded into it; link it without -static");
@@ -117,7 +125,7 @@ static int execute(const Program *program, const ProgramHooks *hooks, Workspace 
     if (child_deferred_signal())
         return EXIT_SIGNAL_BASE + child_deferred_signal();
     Error error;
-    if (!check_reach(executable, program->engine, &error))
+    if (!prepare_loader(executable, program->engine, &error))
         return fail(&error, EXIT_OWN_FAILURE);
     export_settings(program, hooks);
     workspace_export(workspace, program->engine);

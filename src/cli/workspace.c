@@ -172,6 +172,11 @@ void workspace_export_mpi(const Workspace *workspace)
     free(library);
 }
 
+void workspace_export_room_for_sanitizers(void)
+{
+    set_list("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=1048576", getenv("GLIBC_TUNABLES"));
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status, (void)type, (void)place;

@@ -19,4 +19,7 @@ bool workspace_create(Workspace *workspace, Engine engine, Error *error);
 void workspace_export(const Workspace *workspace, Engine engine);
 /* Adds the library that times calls of MPI. */
 void workspace_export_mpi(const Workspace *workspace);
+/* With an auditor, the loader sizes the threads' own storage before it has seen any library, and those of
+ * ThreadSanitizer and LeakSanitizer do not fit. The room comes out of every thread's stack, so others go without. */
+void workspace_export_room_for_sanitizers(void);
 void workspace_remove(Workspace *workspace);

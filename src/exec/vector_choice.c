@@ -3,8 +3,12 @@
 #include "exec/vector/parts.h"
 #include "record/settings.h"
 
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define HAS_WIDE_BUILDS
+#endif
+
 DECLARE_PARTS(portable)
-#ifdef __x86_64__
+#ifdef HAS_WIDE_BUILDS
 DECLARE_PARTS(avx2)
 DECLARE_PARTS(avx512)
 #endif
@@ -15,7 +19,7 @@ static atomic_bool ready;
 
 static void choose_code(void)
 {
-#ifdef __x86_64__
+#ifdef HAS_WIDE_BUILDS
     const char *setting = getenv(ENV_SIMD);
     __builtin_cpu_init();
     const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&

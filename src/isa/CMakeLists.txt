@@ -4,6 +4,6 @@ lw_library(isa USES lw_ptx
             integer.c isa.c mbarrier.c mipmap.c number.c scalar.c surface.c ${whole_warp})
 # .f64 arithmetic runs in the instruction's rounding mode.
 set_source_files_properties(floating.c number.c PROPERTIES COMPILE_OPTIONS -frounding-math)
-if(NOT LW_SANITIZE)
+if(NOT LW_SANITIZE AND NOT LW_SANITIZE_THREADS)
     set_source_files_properties(${whole_warp} PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
 endif()

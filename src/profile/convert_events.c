@@ -46,6 +46,7 @@ static bool add_activity(Converter *self, const LogEvent *event, uint64_t *id, E
 bool convert_event(void *context, const LogEvent *event, Error *error)
 {
     Converter *self = context;
+    self->tally->copies += event->kind == EVENT_COPY;
     uint64_t activity;
     return !is_a_time(event->start_ns, event->duration_ns) ||
            (add_activity(self, event, &activity, error) &&

@@ -18,7 +18,7 @@ typedef struct ProfileRun {
 
 typedef struct ProfileTally {
     uint64_t processes; /* that used CUDA */
-    uint64_t launches, faults, refusals;
+    uint64_t launches, copies, faults, refusals;
 } ProfileTally;
 
 typedef struct ProfileDraft {

@@ -26,7 +26,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *closur
 }
 
 /* From the innermost frame outwards, so that each slot is read only once its frame is known to exist. */
-__attribute__((no_sanitize_address)) static bool is_current(const Stack *stack, const void *innermost)
+__attribute__((no_sanitize("address", "thread"))) static bool is_current(const Stack *stack, const void *innermost)
 {
     for (uint32_t i = 0; i < stack->depth; i++)
         if ((const void *)stack->slots[i] > innermost && *stack->slots[i] != stack->addresses[i])

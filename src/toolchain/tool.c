@@ -128,11 +128,16 @@ static int wait_for_tool(void *argument)
     return WIFEXITED(status) ? WEXITSTATUS(status) : KILLED + WTERMSIG(status);
 }
 
+/* glibc's other name for clone. ThreadSanitizer takes the usual one for a fork, and then ends the program. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
 /* The tool's exit status, as a shell would give it. */
 static int run_unseen(Launch *launch)
 {
     char *stack = alloc_aligned(WAITER_STACK_BYTES);
-    const pid_t waiter = clone(wait_for_tool, stack + WAITER_STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, launch);
+    const pid_t waiter =
+        __clone(wait_for_tool, stack + WAITER_STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, launch);
     int status = 0;
     pid_t waited = -1;
     while (waiter > 0 && (waited = waitpid(waiter, &status, (int)__WCLONE)) < 0 && errno == EINTR)

@@ -39,8 +39,8 @@ static const Entry entries[ENTRY_COUNT] = {
 };
 
 /* The surplus words lie in the caller's frame, where a sanitizer has its guard zones. */
-__attribute__((no_sanitize_address)) Word lanewise_call(uint32_t entry, const void *return_address, Word first,
-                                                        va_list rest)
+__attribute__((no_sanitize("address", "thread"))) Word lanewise_call(uint32_t entry, const void *return_address,
+                                                                     Word first, va_list rest)
 {
     Word words[CALL_WORDS] = {first};
     for (int i = 1; i < CALL_WORDS; i++)
