@@ -60,9 +60,7 @@ class Bench:
         ]
 
     def report(self) -> dict:
-        return json.loads(
-            self.run([self.lanewise, "report", "--format", "json", self.profile]).output
-        )
+        return json.loads(self.run([self.lanewise, "report", "--format", "json", self.profile]).output)
 
     def clear_caches(self) -> None:
         shutil.rmtree(self.scratch / "cache", ignore_errors=True)
@@ -70,9 +68,7 @@ class Bench:
     def nsight_compute(self, command: Command, *options: str) -> float:
         """Its seconds, or NaN where it is missing or may not read the counters."""
         try:
-            return self.run(
-                ["ncu", "--clock-control", "none", *options, *command]
-            ).seconds
+            return self.run(["ncu", "--clock-control", "none", *options, *command]).seconds
         except (FileNotFoundError, subprocess.CalledProcessError):
             return float("nan")
 
@@ -91,6 +87,4 @@ def main(
         try:
             measure(Bench(arguments.lanewise, Path(scratch)), arguments)
         except subprocess.CalledProcessError as failure:
-            sys.exit(
-                f"{failure.cmd[0]} failed; this benchmark needs a GPU.\n{failure.stderr.strip()}"
-            )
+            sys.exit(f"{failure.cmd[0]} failed; this benchmark needs a GPU.\n{failure.stderr.strip()}")

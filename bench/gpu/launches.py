@@ -19,27 +19,15 @@ def microseconds_and_megabytes(output: str) -> tuple[float, float]:
 def measure_cost(bench: Bench, command: harness.Command, bare_cupti: Path) -> None:
     ways = {
         "plain": lambda: bench.run(command),
-        "bare CUPTI": lambda: bench.run(
-            command, CUDA_INJECTION64_PATH=str(bare_cupti.resolve())
-        ),
+        "bare CUPTI": lambda: bench.run(command, CUDA_INJECTION64_PATH=str(bare_cupti.resolve())),
         "lanewise": lambda: bench.run(bench.profiled(command, "--quiet")),
     }
-    rounds = [
-        {
-            name: microseconds_and_megabytes(way().output)[0]
-            for name, way in ways.items()
-        }
-        for _ in range(REPEATS)
-    ]
-    medians = {
-        name: statistics.median(times[name] for times in rounds) for name in ways
-    }
+    rounds = [{name: microseconds_and_megabytes(way().output)[0] for name, way in ways.items()} for _ in range(REPEATS)]
+    medians = {name: statistics.median(times[name] for times in rounds) for name in ways}
     print()
     print_row("An empty launch", "us", "/ bare")
     for name, microseconds in medians.items():
-        print_row(
-            name, f"{microseconds:.2f}", f"{microseconds / medians['bare CUPTI']:.2f}x"
-        )
+        print_row(name, f"{microseconds:.2f}", f"{microseconds / medians['bare CUPTI']:.2f}x")
 
 
 def measure(bench: Bench, arguments: argparse.Namespace) -> None:
@@ -66,7 +54,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", type=Path, help="workloads.cu, built")
     parser.add_argument("bare_cupti", type=Path, help="bare_cupti.c, built")
-    parser.add_argument(
-        "--many", type=int, nargs="*", default=[1_000_000], metavar="LAUNCHES"
-    )
+    parser.add_argument("--many", type=int, nargs="*", default=[1_000_000], metavar="LAUNCHES")
     harness.main(parser, measure)

@@ -27,9 +27,7 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
         bench.run([*command[:2], "1", "--compile"])  # fills PyTorch's own cache
     plain = json.loads(bench.run(command).output)
     print()
-    print_row(
-        "Training, seconds", "first steps", "the rest", "added", "in all", "losses"
-    )
+    print_row("Training, seconds", "first steps", "the rest", "added", "in all", "losses")
     print_row("plain", f"{plain['warm_up']:.2f}", f"{plain['loop']:.2f}")
     for name in arguments.ways:
         run = json.loads(bench.run(bench.profiled(command, *WAYS[name])).output)

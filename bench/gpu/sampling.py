@@ -32,40 +32,23 @@ def twin_slowdown(bench: Bench, command: harness.Command, sampling: str) -> floa
     """As if every launch were counted."""
     bench.run(bench.profiled(command, "--quiet", "--sample", sampling))
     shapes = [(time, slowdown) for time, slowdown in query(bench, SHAPES) if slowdown]
-    return sum(time * slowdown for time, slowdown in shapes) / sum(
-        time for time, _ in shapes
-    )
+    return sum(time * slowdown for time, slowdown in shapes) / sum(time for time, _ in shapes)
 
 
-def peer_slowdown(
-    bench: Bench, command: harness.Command, startup_seconds: float
-) -> float:
+def peer_slowdown(bench: Bench, command: harness.Command, startup_seconds: float) -> float:
     """What profiling the first launches adds to the process, against their time in the last profile."""
-    times = query(
-        bench, f"SELECT duration_ns FROM launch ORDER BY start_ns LIMIT {PEER_LAUNCHES}"
-    )
-    added = (
-        bench.nsight_compute(command, "--launch-count", str(PEER_LAUNCHES))
-        - startup_seconds
-    )
-    return 1 + max(added - bench.run(command).seconds, 0) * 1e9 / sum(
-        time for (time,) in times
-    )
+    times = query(bench, f"SELECT duration_ns FROM launch ORDER BY start_ns LIMIT {PEER_LAUNCHES}")
+    added = bench.nsight_compute(command, "--launch-count", str(PEER_LAUNCHES)) - startup_seconds
+    return 1 + max(added - bench.run(command).seconds, 0) * 1e9 / sum(time for (time,) in times)
 
 
 def commands_of(arguments: argparse.Namespace) -> dict[str, harness.Command]:
     if not arguments.programs:
-        print(
-            "\nPOLYBENCH names no folder of PolyBench/GPU's built programs, so lanewise's own kernels stand in."
-        )
+        print("\nPOLYBENCH names no folder of PolyBench/GPU's built programs, so lanewise's own kernels stand in.")
         names = ("product", "stencil", "rows", "columns", "scale", "gather")
         return {name: [arguments.workloads.resolve(), name] for name in names}
     found = sorted(Path(arguments.programs).resolve().rglob("*"))
-    return {
-        path.stem: [path]
-        for path in found
-        if path.is_file() and path.read_bytes().startswith(b"\x7fELF")
-    }
+    return {path.stem: [path] for path in found if path.is_file() and path.read_bytes().startswith(b"\x7fELF")}
 
 
 def measure(bench: Bench, arguments: argparse.Namespace) -> None:
@@ -74,26 +57,18 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
     startup = (
         math.nan
         if arguments.no_peer
-        else bench.nsight_compute(first, "-k", "no_such_kernel")
-        - bench.run(first).seconds
+        else bench.nsight_compute(first, "-k", "no_such_kernel") - bench.run(first).seconds
     )
     print()
     print_row("Slowdown", "kernels, ms", *SAMPLINGS, "ncu")
     rows = []
     for name, command in commands.items():
         row = [twin_slowdown(bench, command, sampling) for sampling in SAMPLINGS]
-        row.append(
-            math.nan if math.isnan(startup) else peer_slowdown(bench, command, startup)
-        )
+        row.append(math.nan if math.isnan(startup) else peer_slowdown(bench, command, startup))
         rows.append(row)
         ((time_ns,),) = query(bench, "SELECT sum(duration_ns) FROM launch")
-        print_row(
-            name, f"{time_ns / 1e6:.2f}", *(f"{slowdown:.2f}x" for slowdown in row)
-        )
-    means = (
-        math.exp(statistics.fmean(map(math.log, column)))
-        for column in zip(*rows, strict=True)
-    )
+        print_row(name, f"{time_ns / 1e6:.2f}", *(f"{slowdown:.2f}x" for slowdown in row))
+    means = (math.exp(statistics.fmean(map(math.log, column))) for column in zip(*rows, strict=True))
     print_row("geometric mean", "", *(f"{mean:.2f}x" for mean in means))
 
 
@@ -105,7 +80,5 @@ if __name__ == "__main__":
         default=os.environ.get("POLYBENCH"),
         help="a folder of programs to run instead",
     )
-    parser.add_argument(
-        "--no-peer", action="store_true", help="leave Nsight Compute out"
-    )
+    parser.add_argument("--no-peer", action="store_true", help="leave Nsight Compute out")
     harness.main(parser, measure)

@@ -9,10 +9,7 @@ from harness import Bench, print_row
 
 
 def times_by_kernel(output: str) -> dict[str, float]:
-    return {
-        name: float(microseconds)
-        for name, microseconds in map(str.split, output.splitlines())
-    }
+    return {name: float(microseconds) for name, microseconds in map(str.split, output.splitlines())}
 
 
 def measure(bench: Bench, arguments: argparse.Namespace) -> None:
@@ -20,9 +17,7 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
     alone = times_by_kernel(bench.run(command).output)
     profiled = times_by_kernel(bench.run(bench.profiled(command)).output)
     print()
-    print_row(
-        "Microseconds a launch", "alone", "profiled", "reported", "error", "counted"
-    )
+    print_row("Microseconds a launch", "alone", "profiled", "reported", "error", "counted")
     for kernel in bench.report()["kernels"]:
         name, reported = kernel["name"], kernel["time_ns"] / 1000
         if name in alone:

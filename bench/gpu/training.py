@@ -6,9 +6,7 @@ import json
 import os
 import time
 
-os.environ["CUBLAS_WORKSPACE_CONFIG"] = (
-    ":4096:8"  # PyTorch asks for this, to be deterministic
-)
+os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # PyTorch asks for this, to be deterministic
 
 import torch
 
@@ -29,17 +27,9 @@ class Layer(torch.nn.Module):
         )
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        heads = (
-            self.mix(self.before_mixing(x))
-            .view(BATCH, TOKENS, 3, HEADS, -1)
-            .permute(2, 0, 3, 1, 4)
-        )
-        x = x + torch.nn.functional.scaled_dot_product_attention(
-            *heads, is_causal=True
-        ).transpose(1, 2).flatten(2)
-        return x + self.narrow(
-            torch.nn.functional.gelu(self.widen(self.before_widening(x)))
-        )
+        heads = self.mix(self.before_mixing(x)).view(BATCH, TOKENS, 3, HEADS, -1).permute(2, 0, 3, 1, 4)
+        x = x + torch.nn.functional.scaled_dot_product_attention(*heads, is_causal=True).transpose(1, 2).flatten(2)
+        return x + self.narrow(torch.nn.functional.gelu(self.widen(self.before_widening(x))))
 
 
 def main() -> None:

@@ -14,10 +14,7 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
     bench.clear_caches()
     cold = bench.run(bench.profiled(command)).seconds
     kernels = bench.report()["kernels"]
-    counted, launches = (
-        sum(kernel[name] for kernel in kernels)
-        for name in ("counted_launches", "launches")
-    )
+    counted, launches = (sum(kernel[name] for kernel in kernels) for name in ("counted_launches", "launches"))
     print(f"\n{arguments.program.name}: {counted} of {launches} launches counted")
     print_row("", "seconds", "/ cold")
 
@@ -35,9 +32,7 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "program", type=Path, help="such as tests/truth/patterns.cu, built"
-    )
+    parser.add_argument("program", type=Path, help="such as tests/truth/patterns.cu, built")
     parser.add_argument(
         "--peer",
         choices=("none", "default", "full"),

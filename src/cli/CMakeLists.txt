@@ -15,9 +15,9 @@ target_link_libraries(lanewise PRIVATE lw_cli)
 lw_strict(lanewise)
 
 # Building the program builds the engines that it loads.
-add_dependencies(lanewise lanewise_runtime lanewise_mpi)
+add_dependencies(lanewise lanewise_compilers lanewise_runtime lanewise_mpi)
 if(TARGET lanewise_inject)
-    add_dependencies(lanewise lanewise_inject lanewise_compilers)
+    add_dependencies(lanewise lanewise_inject)
 endif()
 
 if(LW_SANITIZE)

@@ -35,7 +35,7 @@ static char *find_libraries(Engine engine, Error *error)
         *strrchr(root, '/') = '\0';
     char *libraries = string_printf("%s/lib", root);
     free(root);
-    static const char *const needed[][4] = {[ENGINE_CPU] = {RUNTIME_LIBRARY, AUDIT_LIBRARY, DRIVER_FOLDER},
+    static const char *const needed[][5] = {[ENGINE_CPU] = {RUNTIME_LIBRARY, AUDIT_LIBRARY, COMPILERS_LIBRARY, DRIVER_FOLDER},
                                             [ENGINE_GPU] = {INJECT_LIBRARY, COMPILERS_LIBRARY}};
     for (const char *const *name = needed[engine]; libraries && *name; name++) {
         char *path = string_printf("%s/%s", libraries, *name);
@@ -146,8 +146,6 @@ static void export_gpu_engine(const char *libraries)
     char *inject = string_printf("%s/" INJECT_LIBRARY, libraries);
     setenv("CUDA_INJECTION64_PATH", inject, 1);
     setenv("NVTX_INJECTION64_PATH", inject, 1);
-    if (!getenv(ENV_TIMELINE_ONLY))
-        export_compilers(libraries);
     free(inject);
 }
 
@@ -158,6 +156,8 @@ void workspace_export(const Workspace *workspace, Engine engine)
         export_cpu_engine(workspace->libraries);
     else
         export_gpu_engine(workspace->libraries);
+    if (engine == ENGINE_CPU || !getenv(ENV_TIMELINE_ONLY))
+        export_compilers(workspace->libraries);
 #ifdef LW_ASAN_LIBRARY /* our libraries need the sanitizer, and the program's leaks are not ours */
     set_list("LD_PRELOAD", LW_ASAN_LIBRARY, getenv("LD_PRELOAD"));
     set_list("ASAN_OPTIONS", getenv("ASAN_OPTIONS"), "detect_leaks=0:protect_shadow_gap=0:handle_segv=0");

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -20,7 +21,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-enum { MAX_OPTIONS = 1024, LONGEST_STEM = 24 };
+enum { MAX_OPTIONS = 1024, LONGEST_NAME = 40 };
 
 /* The shape of both nvrtcCompileProgram and nvJitLinkCreate. */
 typedef int CompileCall(void *object, int option_count, const char *const *options);
@@ -74,17 +75,19 @@ static bool is_lasting_file(const char *name)
     return name && access(name, R_OK) == 0 && !strstr(name, ".cubin.cu") && !strstr(name, ".ltoir.cu");
 }
 
+/* As SOURCE_FOLDER/HASH/NAME, with the program's name for it if that is fit to be shown. */
 static bool keep_source(const char *source, size_t length, const char *name, char path[PATH_MAX])
 {
-    const char *stem = !name ? "" : strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
-    size_t stem_length = strcspn(stem, ".\"\\\n");
-    if (!stem_length || stem_length > LONGEST_STEM)
-        stem_length = strlen(stem = "nvrtc");
-    char draft[PATH_MAX];
-    if (snprintf(path, PATH_MAX, "%s/%.*s-%012" PRIx64 ".cu", source_folder, (int)stem_length, stem,
-                 hash_bytes(source, length, 0) >> 16) >= PATH_MAX ||
+    name = name && strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
+    if (!name || !*name || *name == '.' || strlen(name) > LONGEST_NAME || strpbrk(name, "\"\\\n"))
+        name = "nvrtc.cu";
+    char folder[PATH_MAX], draft[PATH_MAX];
+    if (snprintf(folder, sizeof folder, "%s/%012" PRIx64, source_folder, hash_bytes(source, length, 0) >> 16) >=
+            PATH_MAX ||
+        snprintf(path, PATH_MAX, "%s/%s", folder, name) >= PATH_MAX ||
         snprintf(draft, sizeof draft, "%s.%d", path, (int)gettid()) >= PATH_MAX)
         return false;
+    mkdir(folder, 0700);
     const int descriptor = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (descriptor < 0)
         return false;

@@ -36,7 +36,7 @@ lw_cuda_program(gpu_hazards_no_ptx SOURCES hazards.cu FLAGS -gencode arch=${virt
 
 add_custom_target(gpu_programs DEPENDS program_gpu_patterns program_gpu_hard program_gpu_hard_debug
                   program_gpu_hard_relocatable program_gpu_reconvergence program_gpu_hazards program_gpu_hazards_no_ptx
-                  program_gpu_variables program_gpu_timeline)
+                  program_gpu_variables program_gpu_timeline example_streams)
 add_custom_target(check-gpu
     COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check.py $<TARGET_FILE:lanewise> ${LW_PROGRAM_DIR}
     DEPENDS lanewise gpu_programs USES_TERMINAL VERBATIM)

@@ -33,9 +33,7 @@ def print_table(cases: Iterable[str], kernels: dict[str, list[str]]) -> None:
     for number, ((kernel, size), group) in enumerate(groups):
         requests = list(group)
         if len(requests) != len(kernels[kernel]):
-            sys.exit(
-                f"{kernel} has {len(kernels[kernel])} accesses for {len(requests)} cases"
-            )
+            sys.exit(f"{kernel} has {len(kernels[kernel])} accesses for {len(requests)} cases")
         if number == 0:
             print("masks", *dict.fromkeys(request[2] for request in requests), sep=",")
             for elements in dict.fromkeys(request[3] for request in requests):
@@ -44,9 +42,7 @@ def print_table(cases: Iterable[str], kernels: dict[str, list[str]]) -> None:
 
 
 def output_of(*command: str) -> list[str]:
-    return subprocess.run(
-        command, capture_output=True, text=True, check=True
-    ).stdout.splitlines()
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
 
 
 def main() -> None:

@@ -219,6 +219,36 @@ static void samples_are_scaled_and_marked(void **state)
     }
 }
 
+static double sum_of(json_t *mix)
+{
+    double sum = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach(mix, name, value) sum += json_number_value(value);
+    return sum;
+}
+
+static void the_mix_adds_up_by_class_and_by_block(void **state)
+{
+    (void)state;
+    json_t *kernel = json_kernel(profile("wide_partial"), "wide_partial"), *blocks = json_at(kernel, "basic_blocks");
+    const double total = json_number_at(kernel, "counts.warp_instructions");
+    assert_true(sum_of(json_at(kernel, "mix")) == total);
+    assert_true(json_number_at(kernel, "mix.sync") == json_number_at(kernel, "counts.barriers"));
+    assert_true(json_number_at(kernel, "mix.shared") == json_number_at(kernel, "counts.shared_requests"));
+    assert_true(json_array_size(blocks) > 1);
+    assert_int_equal(json_count_at(blocks, "0.warps"), 9);
+    assert_int_equal(json_count_at(blocks, "0.threads"), 240);
+    double in_blocks = 0;
+    for (size_t i = 0; i < json_array_size(blocks); i++) {
+        json_t *block = json_array_get(blocks, i);
+        in_blocks += sum_of(json_at(block, "mix"));
+        assert_true(sum_of(json_at(block, "mix")) ==
+                    json_number_at(block, "warps") * json_number_at(block, "instructions"));
+    }
+    assert_true(in_blocks == total);
+}
+
 static void a_graph_is_counted_where_only_parameters_steer_it(void **state)
 {
     (void)state;
@@ -275,6 +305,7 @@ int main(void)
         cmocka_unit_test(a_range_filter_limits_what_is_counted),
         cmocka_unit_test(the_timeline_alone_runs_no_twin),
         cmocka_unit_test(samples_are_scaled_and_marked),
+        cmocka_unit_test(the_mix_adds_up_by_class_and_by_block),
         cmocka_unit_test(a_graph_is_counted_where_only_parameters_steer_it),
         cmocka_unit_test(a_profiler_that_comes_later_is_named),
         cmocka_unit_test(another_profiler_is_named_and_the_program_runs),

@@ -13,8 +13,8 @@ enum { WORDS = 1 << 17, SIDE = 32 };
 typedef struct Bench {
     Device device;
     ExecMemory *memory;
-    uint32_t *in, *out, input_limit;
-    const PtxModule *ptx;
+    uint32_t *in, *out, input_limit, thinning;
+    PtxModule *ptx;
     ExecModule *module; /* the original's */
 } Bench;
 
@@ -98,10 +98,12 @@ static Outcome launch(const Bench *bench, const PtxFunction *original, ExecModul
     ExecKernel *kernel = exec_kernel(module, entry, &error);
     if (!kernel)
         fail_msg("%s: %s", original->name, error.message);
-    ExecLaunch settings = {.parameters = parameters};
+    ExecLaunch settings = {.parameters = parameters, .caches = entry == original ? cache_stream_create() : NULL};
     shape_launch(bench, original->name, &settings);
     Outcome outcome = {0};
     exec_launch(kernel, &settings, &outcome.result);
+    if (settings.caches)
+        cache_stream_destroy(settings.caches);
     if (outcome.result.status != EXEC_OK)
         fail_msg("%s: %s", original->name, outcome.result.error.message);
     outcome.memory = memory_contents(bench);
@@ -120,6 +122,7 @@ static Outcome run_twin(const Bench *bench, const PtxFunction *original, const T
     ExecModule *module = load(bench, ptx);
     reset_memory(bench);
     uint64_t *buffer = exec_variable_address(module, ptx_find_variable(ptx, TWIN_BUFFER));
+    buffer[TWIN_THINNING_WORD] = bench->thinning;
     for (size_t i = 0; i < twin->bound.count; i++)
         buffer[TWIN_ADDRESS_WORD + i] = (uintptr_t)exec_variable_address(bench->module, twin->bound.items[i]);
     VEC_EACH (variable, twin->copied)
@@ -174,6 +177,25 @@ static void compare_samples(const Bench *bench, const char *name, const CountSet
     }
 }
 
+/* The cpu engine's model has the footprint too. The twin's sectors seldom share a place in its table. */
+static void compare_footprints(const char *name, const CacheFigures *expected, const CacheFigures *got)
+{
+    assert_int_equal(got->footprint_launches, 1);
+    const uint64_t pairs[][2] = {{expected->footprint, got->footprint},
+                                 {expected->footprint_written, got->footprint_written}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (pairs[i][1] > pairs[i][0] || pairs[i][1] < pairs[i][0] - pairs[i][0] / 8)
+            fail_msg("%s: a footprint of %d sectors, not %d", name, (int)pairs[i][1], (int)pairs[i][0]);
+}
+
+static uint64_t entry_warps(const PtxFunction *kernel, const CountSet *counts)
+{
+    VEC_EACH (row, counts->rows)
+        if (row->insn == kernel->insns[0].index)
+            return row->counts.warps;
+    return 0;
+}
+
 static void check_twin(const Bench *bench, const PtxFunction *kernel, const Outcome *expected, TwinOptions options)
 {
     Error error;
@@ -184,8 +206,14 @@ static void check_twin(const Bench *bench, const PtxFunction *kernel, const Outc
     snprintf(name, sizeof name, "%s in mode %d", kernel->name, options.mode);
     CountSet counts = {0};
     Outcome outcome = run_twin(bench, kernel, twin, &counts);
-    compare_counts(bench, name, &expected->result.counts, &counts);
-    compare_samples(bench, name, &expected->result.counts, &counts);
+    if (options.sampling == SAMPLING_GRID) {
+        compare_counts(bench, name, &expected->result.counts, &counts);
+        compare_samples(bench, name, &expected->result.counts, &counts);
+        compare_footprints(name, &expected->result.counts.cache.figures, &counts.cache.figures);
+    } else {
+        /* One warp or block has begun, and stands for all. */
+        assert_int_equal(entry_warps(kernel, &counts), entry_warps(kernel, &expected->result.counts));
+    }
 
     reset_memory(bench);
     Text untouched = memory_contents(bench);
@@ -210,8 +238,12 @@ static void check_kernel(const Bench *bench, const PtxFunction *kernel)
         fail_msg("%s: %s", kernel->name, error.message);
     check_twin(bench, kernel, &expected, (TwinOptions){TWIN_REHEARSAL, 90, 128, 24, 1000, SAMPLING_GRID});
     check_twin(bench, kernel, &expected, (TwinOptions){TWIN_STAND_IN, bench->ptx->sm, 0, 0, 0, SAMPLING_GRID});
-    if (traits.runs_dry)
+    const Sampling sampling = kernel->index % 2 ? SAMPLING_WARP : SAMPLING_BLOCK;
+    check_twin(bench, kernel, &expected, (TwinOptions){TWIN_STAND_IN, 90, 64, 8, 3, sampling});
+    if (traits.runs_dry) {
         check_twin(bench, kernel, &expected, (TwinOptions){TWIN_DRY, 90, 64, 8, 3, SAMPLING_GRID});
+        check_twin(bench, kernel, &expected, (TwinOptions){TWIN_DRY, 90, 64, 8, 3, sampling});
+    }
     outcome_free(&expected);
 }
 
@@ -225,29 +257,95 @@ static PtxModule *read_module(const char *path)
     return ptx;
 }
 
-static void check_module(const char *path, unsigned least_kernels, uint32_t input_limit)
+static Bench open_bench(PtxModule *ptx, uint32_t input_limit)
 {
     const size_t size = WORDS * sizeof(uint32_t);
-    PtxModule *ptx = read_module(path);
     Bench bench = {.memory = exec_memory_create(), .in = alloc_aligned(size), .out = alloc_aligned(size), .ptx = ptx};
     bench.input_limit = input_limit;
     Error error;
     assert_true(device_find("h100", &bench.device, &error));
     exec_memory_map(bench.memory, bench.in, size);
     exec_memory_map(bench.memory, bench.out, size);
-    bench.module = load(&bench, ptx);
+    return bench;
+}
+
+static void close_bench(Bench *bench)
+{
+    exec_module_unload(bench->module);
+    exec_memory_destroy(bench->memory);
+    ptx_module_free(bench->ptx);
+    free(bench->in);
+    free(bench->out);
+}
+
+static void check_module(const char *path, unsigned least_kernels, uint32_t input_limit)
+{
+    Bench bench = open_bench(read_module(path), input_limit);
+    bench.module = load(&bench, bench.ptx);
     unsigned kernels = 0;
-    for (uint32_t i = 0; i < ptx->function_count; i++)
-        if (ptx->functions[i]->is_kernel) {
-            check_kernel(&bench, ptx->functions[i]);
+    for (uint32_t i = 0; i < bench.ptx->function_count; i++)
+        if (bench.ptx->functions[i]->is_kernel) {
+            check_kernel(&bench, bench.ptx->functions[i]);
             kernels++;
         }
     assert_true(kernels >= least_kernels);
-    exec_module_unload(bench.module);
-    exec_memory_destroy(bench.memory);
-    ptx_module_free(ptx);
-    free(bench.in);
-    free(bench.out);
+    close_bench(&bench);
+}
+
+/* Each thread of warp w reads w + 1 words that no other does, and writes one. */
+static const char triangle[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
+                               ".entry triangle(.param .u64 in, .param .u64 out) {\n"
+                               ".reg .b32 t, a, v, left; .reg .b64 p, q; .reg .pred more;\n"
+                               "mov.u32 t, %tid.x; mov.u32 a, %ctaid.x; mad.lo.u32 t, a, 256, t;\n"
+                               "ld.param.u64 p, [in]; mad.wide.u32 p, t, 4, p; shr.u32 left, t, 5;\n"
+                               "again: ld.global.u32 v, [p]; add.u64 p, p, 3072;\n"
+                               "setp.ne.u32 more, left, 0; sub.u32 left, left, 1; @more bra again;\n"
+                               "ld.param.u64 q, [out]; mad.wide.u32 q, t, 4, q; st.global.u32 [q], v; ret; }\n";
+
+static CountSet count_triangle(TwinMode mode, Sampling sampling, uint32_t thinning)
+{
+    Text text = {0};
+    text_add(&text, triangle);
+    Bench bench = open_bench(parse(&text), UINT32_MAX);
+    bench.module = load(&bench, bench.ptx);
+    bench.thinning = thinning;
+    Error error;
+    CountSet counts = {0};
+    Twin *twin = twin_create(bench.ptx, bench.ptx->functions[0], &(TwinOptions){mode, 90, 64, 8, 3, sampling}, &error);
+    Outcome outcome = run_twin(&bench, bench.ptx->functions[0], twin, &counts);
+    outcome_free(&outcome);
+    twin_free(twin);
+    close_bench(&bench);
+    text_free(&text);
+    return counts;
+}
+
+/* Warps 0 to 23 load 300 times in all; those of the middle block 100 times; and warp 11, in its middle, 12 times. */
+static void a_sample_is_taken_from_the_middle_and_scaled(void **state)
+{
+    (void)state;
+    enum { LOAD = 6 };
+    static const int loads[] = {[SAMPLING_GRID] = 300, [SAMPLING_BLOCK] = 3 * 100, [SAMPLING_WARP] = 24 * 12};
+    for (TwinMode mode = TWIN_DRY; mode <= TWIN_STAND_IN; mode++)
+        for (Sampling sampling = 0; sampling < COUNT_OF(loads); sampling++) {
+            CountSet counts = count_triangle(mode, sampling, 0);
+            assert_int_equal(counts.rows.items[LOAD].counts.global_requests, loads[sampling]);
+            assert_int_equal(counts.rows.items[LOAD].counts.global_sectors, 4 * loads[sampling]);
+            assert_int_equal(counts.cache.figures.footprint_launches, sampling == SAMPLING_GRID);
+            count_set_free(&counts);
+        }
+}
+
+static void a_thinned_footprint_is_near_or_unknown(void **state)
+{
+    (void)state;
+    CountSet counts = count_triangle(TWIN_DRY, SAMPLING_GRID, 3);
+    assert_in_range(counts.cache.figures.footprint_read, 1000, 1200);
+    assert_in_range(counts.cache.figures.footprint_written, 80, 96);
+    count_set_free(&counts);
+    counts = count_triangle(TWIN_DRY, SAMPLING_GRID, 16);
+    assert_int_equal(counts.cache.figures.footprint_launches, 0);
+    count_set_free(&counts);
 }
 
 static void twins_of_the_patterns_count_as_the_executor_does(void **state)
@@ -284,8 +382,8 @@ static void ptxas_takes_the_twins(void **state)
             continue;
         Error error;
         Text cubin = {0};
-        Twin *twin =
-            twin_create(ptx, ptx->functions[i], &(TwinOptions){TWIN_REHEARSAL, 90, 64, 8, 3, SAMPLING_GRID}, &error);
+        const TwinOptions options = {TWIN_REHEARSAL, 90, 64, 8, 3, (Sampling)(i % 3)};
+        Twin *twin = twin_create(ptx, ptx->functions[i], &options, &error);
         if (!twin || !toolchain_assemble(twin->ptx.bytes, twin->ptx.length, 90, &cubin, &error))
             fail_msg("%s: %s", ptx->functions[i]->name, error.message);
         text_free(&cubin);
@@ -302,6 +400,8 @@ int main(void)
         cmocka_unit_test(twins_of_hard_kernels_do),
         cmocka_unit_test(twins_of_a_debug_build_do),
         cmocka_unit_test(twins_bring_lanes_together_in_the_same_places),
+        cmocka_unit_test(a_sample_is_taken_from_the_middle_and_scaled),
+        cmocka_unit_test(a_thinned_footprint_is_near_or_unknown),
         cmocka_unit_test(ptxas_takes_the_twins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "record/settings.h"
-#include "runtime/entry/compilers.h"
+#include "runtime/entry/entries.h"
 
 typedef struct Name {
     const char *name;
@@ -36,7 +36,7 @@ typedef struct Symbols {
 } Symbols;
 
 /* Addresses in the runtime library, which is in the program's namespace. */
-static uintptr_t doors, compilers, wrappers[COMPILER_COUNT];
+static uintptr_t doors;
 static bool started; /* the objects that the program starts with are all loaded */
 
 static const char *path_of(const struct link_map *object)
@@ -210,9 +210,6 @@ static void find_runtime_library(const struct link_map *object)
         return;
     const Symbols table = symbols_open(object);
     doors = address_of(object, &table, "lanewise_doors");
-    compilers = address_of(object, &table, "lanewise_compilers");
-    wrappers[COMPILER_NVRTC] = address_of(object, &table, "lanewise_nvrtc_compile");
-    wrappers[COMPILER_JITLINK] = address_of(object, &table, "lanewise_jitlink_create");
     symbols_close(&table);
 }
 
@@ -229,24 +226,7 @@ EXPORTED unsigned la_objopen(struct link_map *object, Lmid_t space, uintptr_t *c
         redirect(object);
     else
         find_runtime_library(object);
-    const bool compiler = strstr(object->l_name, "libnvrtc") || strstr(object->l_name, "libnvJitLink");
-    return compiler ? LA_FLG_BINDTO : LA_FLG_BINDFROM;
-}
-
-/* Called for the compilers' symbols alone, by dlsym too. Of several versions of one, the first is wrapped. */
-EXPORTED uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *user, uintptr_t *owner, unsigned *flags,
-                                const char *name)
-{
-    (void)index, (void)user, (void)owner, (void)flags;
-    const int compiler = strcmp(name, "nvrtcCompileProgram") == 0 ? COMPILER_NVRTC
-                         : strstr(name, "nvJitLinkCreate")        ? COMPILER_JITLINK
-                                                                  : COMPILER_COUNT;
-    if (compiler == COMPILER_COUNT || !compilers)
-        return symbol->st_value;
-    uintptr_t *real = (uintptr_t *)compilers + compiler;
-    if (!*real)
-        *real = symbol->st_value;
-    return *real == symbol->st_value ? wrappers[compiler] : symbol->st_value;
+    return 0;
 }
 
 EXPORTED void la_activity(uintptr_t *cookie, unsigned flag)

@@ -19,9 +19,7 @@ def product(a, b, c, SIDE: tl.constexpr, TILE: tl.constexpr):
     total = tl.zeros((TILE, TILE), dtype=tl.float32)
     for k in range(0, SIDE, TILE):
         left = tl.load(a + rows[:, None] * SIDE + k + inner[None, :])
-        total += tl.dot(
-            left, tl.load(b + (k + inner[:, None]) * SIDE + columns[None, :])
-        )
+        total += tl.dot(left, tl.load(b + (k + inner[:, None]) * SIDE + columns[None, :]))
     tl.store(c + rows[:, None] * SIDE + columns[None, :], total)
 
 
@@ -38,9 +36,7 @@ with torch.cuda.nvtx.range("own kernels"):
     a = torch.randn(512, 512, device="cuda", dtype=torch.float16)
     c = torch.empty(512, 512, device="cuda")
     product[(8, 8)](a, a, c, SIDE=512, TILE=64)
-print(
-    picked.sum().item(), c.sum().item(), (a @ a).sum().item(), activate(c).sum().item()
-)
+print(picked.sum().item(), c.sum().item(), (a @ a).sum().item(), activate(c).sum().item())
 
 graph = torch.cuda.CUDAGraph()
 with torch.cuda.graph(graph):

@@ -1,0 +1,1 @@
+lw_test(shorten SOURCES test_shorten.c USES lw_symbol)
