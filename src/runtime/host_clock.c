@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -16,7 +17,7 @@ enum {
 static struct {
     _Atomic uint64_t latest_ns, latest_bare_ns; /* of the thread that is furthest on */
     _Atomic uint64_t any_left_at, signalled_at; /* on the real clock */
-    atomic_uint signalling;
+    atomic_uint signalling, threads;
 } shared;
 
 static uint64_t less(uint64_t a, uint64_t b)
@@ -44,6 +45,12 @@ static ThreadTimes thread_times(void)
     return (ThreadTimes){clock_now_ns(), (uint64_t)cpu.tv_sec * 1000000000u + (uint64_t)cpu.tv_nsec, delay_ns};
 }
 
+static long sleeps_so_far(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
+}
+
 static Moment latest(void)
 {
     return (Moment){shared.latest_ns, shared.latest_bare_ns};
@@ -60,7 +67,7 @@ static void add_host_code(HostClock *clock, uint64_t entered_at)
     /* If it slept, it may have waited for another thread, and then goes on from where that one is. */
     const uint64_t alone_ns = MIN_OF(gap_ns, less(less(entered_at, shared.any_left_at), delay_ns));
     const uint64_t own_ns = clock->now.ns + running_ns;
-    if (gap_ns - running_ns >= SHORTEST_MEASURED_NS || gap_ns < SHORTEST_MEASURED_NS)
+    if (sleeps_so_far() != clock->sleeps)
         clock->now = moment_later(clock->now, latest());
     if (gap_ns >= SHORTEST_MEASURED_NS)
         clock->now.ns = MAX_OF(own_ns, clock->now.ns + alone_ns);
@@ -69,10 +76,12 @@ static void add_host_code(HostClock *clock, uint64_t entered_at)
 void host_clock_enter(HostClock *clock)
 {
     const uint64_t entered_at = clock_now_ns();
-    if (!clock->left_at)
+    if (!clock->left_at) {
         clock->now = latest();
-    else if (entered_at - clock->left_at >= SHORTEST_MEASURED_NS && !clock->polling)
+        shared.threads++;
+    } else if (entered_at - clock->left_at >= SHORTEST_MEASURED_NS && !clock->polling) {
         add_host_code(clock, entered_at);
+    }
     clock->polling = false;
 }
 
@@ -86,13 +95,30 @@ static void raise_to(_Atomic uint64_t *value, uint64_t least)
 void host_clock_leave(HostClock *clock)
 {
     clock->left_at = clock_now_ns();
-    if (clock->left_at - clock->sample.wall_ns >= SAMPLE_LIFE_NS) {
+    const bool is_stale = clock->left_at - clock->sample.wall_ns >= SAMPLE_LIFE_NS;
+    if (is_stale || shared.threads > 1)
+        clock->sleeps = sleeps_so_far();
+    if (is_stale) {
         clock->sample = thread_times();
         clock->left_at = clock->sample.wall_ns;
     }
     raise_to(&shared.latest_ns, clock->now.ns);
     raise_to(&shared.latest_bare_ns, clock->now.bare_ns);
     raise_to(&shared.any_left_at, clock->left_at);
+}
+
+void host_clock_begin(HostClock *clock, Moment now)
+{
+    shared.threads++;
+    const ThreadTimes sample = thread_times();
+    *clock = (HostClock){now, sample.wall_ns, sample, .sleeps = sleeps_so_far()};
+}
+
+void host_clock_catch_up(HostClock *clock)
+{
+    host_clock_enter(clock);
+    clock->now = moment_later(clock->now, latest());
+    host_clock_leave(clock);
 }
 
 uint64_t host_code_ns(uint64_t real_ns)

@@ -16,9 +16,13 @@ typedef struct HostClock {
     Moment now;
     uint64_t left_at; /* when the thread last went back to the program, on the real clock; 0 if it never has */
     ThreadTimes sample;
+    long sleeps;  /* how often it had gone to sleep by then */
     bool polling; /* it was told that work is not done, so how long it takes to ask again is the emulator's doing */
 } HostClock;
 
+/* A thread starts, and has waited for another to end. */
+void host_clock_begin(HostClock *clock, Moment now);
+void host_clock_catch_up(HostClock *clock);
 /* The thread comes from the program's code, and goes back to it. */
 void host_clock_enter(HostClock *clock);
 void host_clock_leave(HostClock *clock);

@@ -215,11 +215,11 @@ static uint32_t log_id_of(Function *function)
     return function->log_id = log_kernel(runtime.log, &kernel);
 }
 
-static void record(const Launch *launch, const Job *job, const ExecResult *result, Moment start, uint64_t duration_ns)
+static void record(const Launch *launch, const Job *job, const ExecResult *result, Moment start, const LaunchTime *time)
 {
     const uint32_t kernel = log_id_of(launch->function);
     if (kernel == LOG_UNKNOWN) {
-        LogEvent event = job_event(job, EVENT_UNLISTED, start, duration_ns);
+        LogEvent event = job_event(job, EVENT_UNLISTED, start, time->ns);
         event.name = log_name(runtime.log, launch->function->symbol);
         log_event(runtime.log, &event);
         return;
@@ -238,10 +238,10 @@ static void record(const Launch *launch, const Job *job, const ExecResult *resul
         .max_warps_per_sm = runtime.device.max_threads_per_sm / WARP_LANES,
         .occupancy_limit = occupancy.limit,
         .method = job->origin.counted ? counted : COUNT_NONE,
-        .counts = job->origin.counted ? log_counts(runtime.log, kernel, &result->counts) : LOG_UNKNOWN,
+        .counts = time->counts,
         .timed = result->status != EXEC_UNSUPPORTED,
         .start_ns = start.ns,
-        .duration_ns = duration_ns,
+        .duration_ns = time->ns,
         .correlation = job->origin.correlation,
     };
     log_launch(runtime.log, &entry);
@@ -273,13 +273,23 @@ static void fail_context(Context *context, Function *function, const ExecResult 
     }
 }
 
-static uint64_t modelled_ns(const Launch *launch, const CountSet *counts)
+static bool is_same_launch(const LaunchTime *a, const LaunchTime *b)
 {
-    const Function *function = launch->function;
-    const LaunchShape shape = {
-        dim3_volume(launch->grid), (uint32_t)dim3_volume(launch->block), function->resources.registers,
-        function->resources.shared_bytes + launch->dynamic_shared_bytes, function->resources.local_bytes};
-    return (uint64_t)llround(model_launch_ns(function->model, counts, shape, &runtime.target));
+    return a->counts != LOG_UNKNOWN && a->counts == b->counts && a->shape.blocks == b->shape.blocks &&
+           a->shape.threads == b->shape.threads && a->shape.shared_bytes == b->shape.shared_bytes;
+}
+
+/* Logs the counts, unless `kernel` is LOG_UNKNOWN. It needs no lock. */
+static LaunchTime time_of(const Launch *launch, const CountSet *counts, uint32_t kernel, const LaunchTime *last)
+{
+    const KernelResources *needs = &launch->function->resources;
+    LaunchTime time = {kernel == LOG_UNKNOWN ? LOG_UNKNOWN : log_counts(runtime.log, kernel, counts),
+                       .shape = {dim3_volume(launch->grid), (uint32_t)dim3_volume(launch->block), needs->registers,
+                                 needs->shared_bytes + launch->dynamic_shared_bytes, needs->local_bytes}};
+    time.ns = is_same_launch(&time, last)
+                  ? last->ns
+                  : (uint64_t)llround(model_launch_ns(launch->function->model, counts, time.shape, &runtime.target));
+    return time;
 }
 
 Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
@@ -301,22 +311,25 @@ Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
         .caches = job->origin.recorded ? stream_caches(job->stream) : NULL,
         .progress = &supervised.progress,
     };
+    const uint32_t counted = job->origin.recorded && job->origin.counted ? log_id_of(launch->function) : LOG_UNKNOWN;
+    const LaunchTime last_time = launch->function->last_time;
     ExecResult result = {0};
     supervisor_add(&supervised);
     runtime_unlock();
     exec_launch(launch->code, &request, &result);
-    const uint64_t duration_ns = modelled_ns(launch, &result.counts);
+    const LaunchTime time = time_of(launch, &result.counts, counted, &last_time);
     runtime_lock();
+    launch->function->last_time = time;
 
-    const Moment start = engine_book(compute, managed_end_work(job, earliest), duration_ns,
+    const Moment start = engine_book(compute, managed_end_work(job, earliest), time.ns,
                                      engine_share(blocks, runtime.device.multiprocessors));
     if (job->origin.recorded)
-        record(launch, job, &result, start, duration_ns);
+        record(launch, job, &result, start, &time);
     if (result.output.length)
         text_append(&runtime.output, result.output.bytes, result.output.length);
     if (result.status != EXEC_OK)
         fail_context(context, launch->function, &result);
     exec_result_free(&result);
     supervisor_remove(&supervised);
-    return moment_after(start, duration_ns);
+    return moment_after(start, time.ns);
 }

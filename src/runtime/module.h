@@ -3,8 +3,15 @@
 
 #include "base/map.h"
 #include "model/kernel.h"
+#include "model/shape.h"
 #include "ptx/fatbin.h"
 #include "runtime/memory.h"
+
+typedef struct LaunchTime {
+    uint32_t counts; /* their id in the log */
+    LaunchShape shape;
+    uint64_t ns;
+} LaunchTime;
 
 /* Functions and modules are never freed, only emptied, because graphs and programs keep their handles. */
 struct CUfunc_st {
@@ -14,7 +21,8 @@ struct CUfunc_st {
     const PtxFunction *ptx;    /* NULL until function_describe */
     KernelResources resources; /* `registers` is 0 if unknown */
     ModelKernel *model;
-    bool may_signal; /* see signalling.h */
+    LaunchTime last_time; /* the model takes as long as a short launch */
+    bool may_signal;      /* see signalling.h */
     enum { LOGGING_UNDECIDED, LOGGING_ON, LOGGING_OFF } logging;
     uint32_t log_id;
     bool rejected; /* a launch of it has broken a limit */

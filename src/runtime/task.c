@@ -170,7 +170,7 @@ static Moment run_host_call(const HostCall *call, cudaError_t fault, Moment earl
     runtime_flush_output();
     managed_expose();
     caller.in_callback = true;
-    caller.clock = (HostClock){.now = earliest, .left_at = clock_now_ns()}; /* the function may make NVTX ranges */
+    host_clock_begin(&caller.clock, earliest); /* the function may make NVTX ranges */
     const uint64_t began_at = caller.clock.left_at;
     runtime_unlock();
     if (call->callback)

@@ -107,10 +107,10 @@ static void add_calls_and_ops(Track *track)
     map_free(&seen.kernels);
 }
 
-/* A Map would copy a million keys. */
+/* A Map would copy a million keys. Neighbouring ones stay together, since they are asked for in order. */
 static Call **slot_of(Call **table, size_t mask, uint32_t correlation)
 {
-    size_t at = correlation * UINT64_C(0x9e3779b97f4a7c15) >> 32 & mask;
+    size_t at = ((correlation / 8 * UINT64_C(0x9e3779b97f4a7c15) >> 32) * 8 + correlation % 8) & mask;
     while (table[at] && table[at]->span->correlation != correlation)
         at = (at + 1) & mask;
     return &table[at];

@@ -34,10 +34,10 @@ static void narrow(cudaStream_t stream, int slot = 0, int steps = 20000)
     iterate<<<1, 32, 0, stream>>>(device + 32 * slot, steps); // one_stream
 }
 
-/* The same on all of them. */
+/* The same on most of them. */
 static void wide(cudaStream_t stream = 0, int steps = 8000)
 {
-    iterate<<<132, 32, 0, stream>>>(device, steps);
+    iterate<<<72, 32, 0, stream>>>(device, steps);
 }
 
 static void round_trips(float *host)
@@ -100,9 +100,9 @@ static void rows_at_once()
 /* As a training loop reads its loss. */
 static void read_each_step()
 {
-    for (int i = 0; i < 20; i++) {
+    for (int i = 0; i < 16; i++) {
         float loss;
-        wide(0, 40000);
+        wide(0, 25000);
         cudaMemcpy(&loss, device, sizeof loss, cudaMemcpyDeviceToHost);
     }
 }
@@ -261,6 +261,22 @@ static void out_of_order(int sleep_us)
     cudaMemcpyAsync(pinned, device, BYTES, cudaMemcpyDeviceToHost, streams[1]);
 }
 
+/* Each thread has a stream. */
+static void threads()
+{
+    std::vector<std::thread> workers;
+    for (int i = 0; i < STREAMS; i++)
+        workers.emplace_back([i] {
+            for (int step = 0; step < 5; step++) {
+                narrow(streams[i], i);
+                cudaStreamSynchronize(streams[i]);
+            }
+        });
+    for (std::thread &worker : workers)
+        worker.join();
+    narrow(0);
+}
+
 static const struct {
     const char *name;
     void (*play)();
@@ -290,6 +306,7 @@ static const struct {
     {"resident", [] { managed(false, false); }},
     {"prefetched", [] { managed(true, true); }},
     {"streaming", [] { add_one<<<8 * N / THREADS, THREADS>>>(device); }},
+    {"threads", threads},
     {"ranges", ranges},
     {"paused", paused},
     {"hasty", [] { out_of_order(0); }},

@@ -153,6 +153,7 @@ static void streams_and_branches_of_a_graph_overlap(void **state)
     assert_int_equal(json_count_at(report_of("barriers"), "timeline.peak_concurrency"), 1);
     assert_int_equal(json_count_at(report_of("forked_graph"), "timeline.peak_concurrency"), 4);
     last_trace();
+    assert_true(modelled_ns("threads") < modelled_ns("one_stream") * 0.75);
     assert_true(json_number_at(report_of("serial"), "timeline.overlap") == 0);
     assert_true(json_number_at(report_of("pipelined"), "timeline.overlap") > 0);
 }

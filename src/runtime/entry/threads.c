@@ -1,0 +1,60 @@
+/* A new thread starts at its creator's modelled time, and a join catches up with it. Without these two, its place
+ * would depend on how far the emulator had got with the other threads' work. */
+#include <dlfcn.h>
+
+#include "runtime/entry/entries.h"
+#include "runtime/runtime.h"
+
+typedef struct Birth {
+    void *(*main)(void *);
+    void *argument;
+    Moment at;
+} Birth;
+
+static void *begin_thread(void *closure)
+{
+    const Birth birth = *(Birth *)closure;
+    free(closure);
+    host_clock_begin(&caller.clock, birth.at);
+    return birth.main(birth.argument);
+}
+
+/* Only the first call asks the loader, whose lock a library's constructor may hold. */
+static void *behind(void *_Atomic *known, const char *symbol)
+{
+    if (!*known)
+        *known = dlsym(RTLD_NEXT, symbol);
+    return *known;
+}
+
+static bool runs_program(void)
+{
+    return caller.clock.left_at && !caller.call.entry;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*main)(void *), void *argument)
+{
+    static void *_Atomic next;
+    __typeof__(pthread_create) *create = (__typeof__(pthread_create) *)behind(&next, "pthread_create");
+    Birth *birth = runs_program() ? malloc(sizeof *birth) : NULL;
+    if (!birth)
+        return create(thread, attributes, main, argument);
+    host_clock_enter(&caller.clock);
+    *birth = (Birth){main, argument, caller.clock.now};
+    const int failure = create(thread, attributes, begin_thread, birth);
+    if (failure)
+        free(birth);
+    host_clock_leave(&caller.clock);
+    return failure;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORTED int pthread_join(pthread_t thread, void **result)
+{
+    static void *_Atomic next;
+    const int failure = ((__typeof__(pthread_join) *)behind(&next, "pthread_join"))(thread, result);
+    if (runs_program())
+        host_clock_catch_up(&caller.clock);
+    return failure;
+}
