@@ -180,5 +180,7 @@ void calls_forget_log(void)
         names[i] = 0;
     sites = (SiteCache){0}; /* another thread may have been changing it */
     caller.thread = 0;
-    caller.clock.sample = (ThreadTimes){0};
+    host_clocks_forget_threads();
+    if (caller.clock.left_at)
+        host_clock_begin(&caller.clock, caller.clock.now);
 }

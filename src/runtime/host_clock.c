@@ -11,13 +11,14 @@
 
 enum {
     SHORTEST_MEASURED_NS = 50000, /* less is mostly noise, and takes no time */
+    SHORTEST_SLEEP_NS = 20000,    /* less is a wait for a lock of the system's */
     SAMPLE_LIFE_NS = 1000000,     /* a sample costs three system calls and a file */
 };
 
 static struct {
     _Atomic uint64_t latest_ns, latest_bare_ns; /* of the thread that is furthest on */
     _Atomic uint64_t any_left_at, signalled_at; /* on the real clock */
-    atomic_uint signalling, threads;
+    atomic_uint signalling, threads, inside;    /* the last are in calls, and so perhaps emulating */
 } shared;
 
 static uint64_t less(uint64_t a, uint64_t b)
@@ -65,9 +66,9 @@ static void add_host_code(HostClock *clock, uint64_t entered_at)
     /* Whatever the thread may have run between the sample and the gap is not the gap's. */
     const uint64_t running_ns = MIN_OF(gap_ns, less(after.cpu_ns - before.cpu_ns, less(from, before.wall_ns)));
     /* If it slept, it may have waited for another thread, and then goes on from where that one is. */
-    const uint64_t alone_ns = MIN_OF(gap_ns, less(less(entered_at, shared.any_left_at), delay_ns));
+    const uint64_t alone_ns = shared.inside ? 0 : MIN_OF(gap_ns, less(less(entered_at, shared.any_left_at), delay_ns));
     const uint64_t own_ns = clock->now.ns + running_ns;
-    if (sleeps_so_far() != clock->sleeps)
+    if (sleeps_so_far() != clock->sleeps && (from > clock->left_at || gap_ns - running_ns >= SHORTEST_SLEEP_NS))
         clock->now = moment_later(clock->now, latest());
     if (gap_ns >= SHORTEST_MEASURED_NS)
         clock->now.ns = MAX_OF(own_ns, clock->now.ns + alone_ns);
@@ -83,6 +84,7 @@ void host_clock_enter(HostClock *clock)
         add_host_code(clock, entered_at);
     }
     clock->polling = false;
+    shared.inside++;
 }
 
 /* Threads that race here are in no order anyway. */
@@ -105,6 +107,7 @@ void host_clock_leave(HostClock *clock)
     raise_to(&shared.latest_ns, clock->now.ns);
     raise_to(&shared.latest_bare_ns, clock->now.bare_ns);
     raise_to(&shared.any_left_at, clock->left_at);
+    shared.inside--;
 }
 
 void host_clock_begin(HostClock *clock, Moment now)
@@ -114,9 +117,21 @@ void host_clock_begin(HostClock *clock, Moment now)
     *clock = (HostClock){now, sample.wall_ns, sample, .sleeps = sleeps_so_far()};
 }
 
-void host_clock_catch_up(HostClock *clock)
+void host_clock_tick(HostClock *clock)
 {
     host_clock_enter(clock);
+    host_clock_leave(clock);
+}
+
+void host_clocks_forget_threads(void)
+{
+    shared.threads = 1;
+    shared.inside = shared.signalling = 0;
+}
+
+void host_clock_catch_up(HostClock *clock)
+{
+    shared.inside++;
     clock->now = moment_later(clock->now, latest());
     host_clock_leave(clock);
 }

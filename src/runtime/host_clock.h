@@ -20,12 +20,17 @@ typedef struct HostClock {
     bool polling; /* it was told that work is not done, so how long it takes to ask again is the emulator's doing */
 } HostClock;
 
-/* A thread starts, and has waited for another to end. */
+/* A thread starts. */
 void host_clock_begin(HostClock *clock, Moment now);
+/* It has waited for another thread to end, and none of that time is its own. */
 void host_clock_catch_up(HostClock *clock);
 /* The thread comes from the program's code, and goes back to it. */
 void host_clock_enter(HostClock *clock);
 void host_clock_leave(HostClock *clock);
+/* Both at once. */
+void host_clock_tick(HostClock *clock);
+/* In a forked child. */
+void host_clocks_forget_threads(void);
 
 /* How much of a stretch of the program's code, such as a callback, goes on the timeline. */
 uint64_t host_code_ns(uint64_t real_ns);

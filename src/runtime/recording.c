@@ -118,8 +118,7 @@ EXPORTED uint64_t lanewise_modelled_now_ns(void);
 uint64_t lanewise_modelled_now_ns(void)
 {
     const int saved_errno = errno;
-    host_clock_enter(&caller.clock);
-    host_clock_leave(&caller.clock);
+    host_clock_tick(&caller.clock);
     errno = saved_errno;
     return caller.clock.now.ns;
 }

@@ -192,6 +192,7 @@ cudaError_t api_best_block_size(int *grid_size, int *block_size, const void *han
             runtime_unlock();
             dynamic_shared_bytes = shared_for(threads);
             runtime_lock();
+            host_clock_enter(&caller.clock);
             caller.call = call;
         }
         int blocks;

@@ -16,7 +16,9 @@ static void *begin_thread(void *closure)
     const Birth birth = *(Birth *)closure;
     free(closure);
     host_clock_begin(&caller.clock, birth.at);
-    return birth.main(birth.argument);
+    void *result = birth.main(birth.argument);
+    host_clock_tick(&caller.clock);
+    return result;
 }
 
 /* Only the first call asks the loader, whose lock a library's constructor may hold. */
@@ -53,8 +55,11 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 EXPORTED int pthread_join(pthread_t thread, void **result)
 {
     static void *_Atomic next;
+    const bool is_timed = runs_program();
+    if (is_timed)
+        host_clock_tick(&caller.clock);
     const int failure = ((__typeof__(pthread_join) *)behind(&next, "pthread_join"))(thread, result);
-    if (runs_program())
+    if (is_timed)
         host_clock_catch_up(&caller.clock);
     return failure;
 }
