@@ -328,6 +328,7 @@ VECTORIZED void fetch_texels(const IsaTexture *texture, const Lookups *lookups, 
 {
     Places places;
     places.texture = texture;
+    places.lookups = lookups;
     memset(places.border, 0, sizeof places.border);
     choose_levels(&places, lookups->levels, 0);
     RealRow offsets, indices;
