@@ -125,8 +125,8 @@ void pool_finish(PoolJob *job)
         link = &(*link)->next;
     *link = job->next;
     pthread_mutex_unlock(&pool.lock);
-    if (spin_on(&job->running, 0, true))
-        return;
+    spin_on(&job->running, 0, true);
+    /* Even after the spin: in a program that is built with ThreadSanitizer, only a lock shows that the work is over. */
     pthread_mutex_lock(&pool.lock);
     while (job->running)
         pthread_cond_wait(&pool.left, &pool.lock);

@@ -29,3 +29,4 @@ lw_test(cli_survival SOURCES test_survival.c USES test_support NEEDS lanewise pr
 if(TARGET test_cli_survival)
     target_compile_definitions(test_cli_survival PRIVATE FAULTS="$<TARGET_FILE:faults>")
 endif()
+lw_test(cli_stranger SOURCES test_stranger.c ../profile/fixture.c USES lw_profile test_support NEEDS lanewise)

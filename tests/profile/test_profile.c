@@ -253,6 +253,30 @@ static void code_in_a_profile_is_never_run(void **state)
                    "is damaged");
 }
 
+static void a_small_file_cannot_cause_much_work(void **state)
+{
+    (void)state;
+#define COUNT_TO(last) "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < " #last ") "
+    static const char *const edits[] = {
+        /* Each row reads as a long text that is stored once. */
+        "DROP TABLE argument; CREATE TABLE argument (position);" COUNT_TO(
+            9000) "INSERT INTO argument SELECT i FROM n;"
+                  "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = printf('CREATE TABLE argument "
+                  "(position, text"
+                  " DEFAULT ''%.50000c'')', 'x') WHERE name = 'argument'",
+        /* Without its index, a table is read whole for each count set. */
+        "CREATE TABLE bare AS SELECT * FROM counts; DROP TABLE counts; ALTER TABLE bare RENAME TO counts;" COUNT_TO(
+            9000) "INSERT INTO count_set SELECT i, 1 FROM n;"
+                  "INSERT INTO counts (count_set) SELECT 0 FROM count_set;"
+                  "INSERT INTO launch (shape, count_set, method) SELECT 1, id, 'executed' FROM count_set",
+        /* Each module declares a great many variables in a few words. */
+        COUNT_TO(99) "INSERT INTO module SELECT i, '.version 8.0 .target sm_90 .address_size 64 .global .u32 v' || i ||"
+                     " '_<100000>;' FROM n",
+    };
+    for (size_t i = 0; i < COUNT_OF(edits); i++)
+        assert_refused(edited_profile(edits[i]), "far more than its size");
+}
+
 static void additions_within_a_version_are_ignored(void **state)
 {
     (void)state;
@@ -309,7 +333,8 @@ static void version_1_still_opens(void **state)
     assert_int_equal(profile->notes.items[0].level, NOTE_FAULT);
     assert_int_equal(profile->commands.items[0].exit_status, 1);
 
-    Advice advice = advice_for(profile);
+    Analysis *analysis = analysis_open(profile);
+    Advice advice = advice_for(profile, analysis);
     const Finding *conflict = &advice.findings.items[0];
     assert_string_equal(conflict->rule, "bank-conflict");
     assert_contains(conflict->evidence, "128 bytes apart");
@@ -317,6 +342,7 @@ static void version_1_still_opens(void **state)
     assert_contains(text, "= tile[threadIdx.x][threadIdx.y];");
     free(text);
     advice_free(&advice);
+    analysis_close(analysis);
     profile_free(profile);
 }
 
@@ -333,6 +359,7 @@ int main(void)
         cmocka_unit_test(other_files_are_named_as_what_they_are),
         cmocka_unit_test(damage_is_refused),
         cmocka_unit_test(code_in_a_profile_is_never_run),
+        cmocka_unit_test(a_small_file_cannot_cause_much_work),
         cmocka_unit_test(additions_within_a_version_are_ignored),
         cmocka_unit_test(version_1_still_opens),
         cmocka_unit_test(cut_or_changed_bytes_never_crash_a_report),

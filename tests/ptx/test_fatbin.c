@@ -144,6 +144,30 @@ static void a_lie_about_the_size_is_damage(void **state)
     }
 }
 
+static size_t peak_address_space(void)
+{
+    return strtoull(strstr(read_text("/proc/self/status"), "VmPeak:") + strlen("VmPeak:"), NULL, 10) << 10;
+}
+
+/* The bytes are many, so that by their number alone the claim could be true. */
+static void a_lie_allocates_nothing_large(void **state)
+{
+    (void)state;
+    enum { PACKED_BYTES = 4 << 20, CLAIM = 1000 << 20, ROOM = 200 << 20 };
+    const Image *sound[] = {first_ptx(images_of(OBJECT)), first_ptx(images_of(LZ4_FATBIN))};
+    for (size_t i = 0; i < COUNT_OF(sound); i++) {
+        Image image = *sound[i];
+        image.bytes = memcpy(arena_alloc(test_arena(), PACKED_BYTES, 1), image.bytes, image.size);
+        image.size = PACKED_BYTES;
+        image.unpacked_size = CLAIM;
+        const size_t before = peak_address_space();
+        assert_no_ptx(&(Images){&image, 1, 1}, 90, "does not unpack");
+        assert_true(peak_address_space() < before + ROOM);
+        image.unpacked_size = (size_t)2 * CLAIM;
+        assert_no_ptx(&(Images){&image, 1, 1}, 90, "the limit is 1024 MB");
+    }
+}
+
 /* Each copy has its exact size, so that the sanitizers see any read past it. */
 static bool accepts_copy(const Text *contents, size_t size, size_t damaged)
 {
@@ -203,6 +227,7 @@ int main(void)
         cmocka_unit_test(resources_are_what_ptxas_says),
         cmocka_unit_test(lines_are_the_users_even_in_recovered_ptx),
         cmocka_unit_test(a_lie_about_the_size_is_damage),
+        cmocka_unit_test(a_lie_allocates_nothing_large),
         cmocka_unit_test(damage_anywhere_is_survived),
         cmocka_unit_test(a_host_binary_shows_its_runtime),
     };

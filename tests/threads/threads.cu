@@ -30,6 +30,7 @@ __global__ void add(int *values, int amount)
         atomicAdd(&total, 1);
 }
 
+static pthread_barrier_t all_started;
 static cudaEvent_t shared_event;
 static volatile int unguarded;
 
@@ -91,6 +92,7 @@ static void *work(void *races)
 {
     if (races)
         unguarded = 1;
+    pthread_barrier_wait(&all_started);
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     cudaStream_t stream;
     OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
@@ -110,6 +112,7 @@ static void *work(void *races)
 int main(int argc, char **argv)
 {
     nvtxMarkA("start"); // NVTX fills its table of functions at the first call, and takes no lock to read it
+    pthread_barrier_init(&all_started, NULL, THREADS);
     pthread_t threads[THREADS];
     for (pthread_t &thread : threads)
         pthread_create(&thread, NULL, work, argc > 1 ? argv[1] : NULL);

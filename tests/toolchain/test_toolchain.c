@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/alloc.h"
 #include "support/check.h"
 #include "support/run.h"
 #include "toolchain/tool.h"
@@ -101,7 +102,49 @@ static void the_cache_is_private_and_bounded(void **state)
     assert_string_equal(run_ok("ls '%s'", folder).out, "new\n");
     assert_int_equal(chmod(folder, 0777), 0);
     assert_null(toolchain_cache_folder("test"));
+
+    assert_int_equal(chmod(folder, 0755), 0);
+    free(toolchain_cache_folder("test"));
+    assert_string_equal(run_ok("stat -c %%a '%s'", folder).out, "700\n");
     free(folder);
+
+    run_ok("mkdir -m 777 open && mkdir -m 1777 sticky");
+    setenv("XDG_CACHE_HOME", scratch_path("open"), true);
+    assert_null(toolchain_cache_folder("test"));
+    setenv("XDG_CACHE_HOME", scratch_path("sticky"), true);
+    assert_non_null(folder = toolchain_cache_folder("test"));
+    free(folder);
+}
+
+/* The stand-in's cubin is its PTX, so each answer can be checked. Every other child also empties the cache. */
+static bool assemble_while_others_do(unsigned child)
+{
+    char *folder = toolchain_cache_folder("cubins");
+    bool ok = true;
+    for (unsigned round = 0; ok && round < 24; round++) {
+        char *ptx = string_printf("%0*u\n", 200000, round % 3);
+        Text cubin = {0};
+        ok = toolchain_assemble(ptx, strlen(ptx), 90, &cubin, &(Error){0}) && strcmp(cubin.bytes, ptx) == 0;
+        if (child % 2 && round % 4 == 0)
+            toolchain_cache_trim(folder, 0);
+        text_free(&cubin);
+        free(ptx);
+    }
+    return ok;
+}
+
+static void runs_share_the_cache_safely(void **state)
+{
+    (void)state;
+    pid_t children[4];
+    for (unsigned i = 0; i < COUNT_OF(children); i++)
+        if ((children[i] = fork()) == 0)
+            _exit(!assemble_while_others_do(i));
+    for (size_t i = 0; i < COUNT_OF(children); i++) {
+        int status;
+        assert_true(waitpid(children[i], &status, 0) == children[i] && status == 0);
+    }
+    assert_string_equal(run_ok("find lanewise/cubins -name '*.tmp'").out, "");
 }
 
 static void tools_are_found_under_cuda_home(void **state)
@@ -154,6 +197,7 @@ int main(void)
         cmocka_unit_test(nvcc_gets_what_the_flags_lack),
         cmocka_unit_test(cubins_are_cached_until_damaged),
         cmocka_unit_test(the_cache_is_private_and_bounded),
+        cmocka_unit_test(runs_share_the_cache_safely),
         cmocka_unit_test(tools_are_found_under_cuda_home),
         cmocka_unit_test(the_program_neither_sees_nor_infects_a_tool),
     };

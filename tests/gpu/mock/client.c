@@ -2,6 +2,7 @@
  * A step is the name of one of hard.cu's kernels, to launch it, one of the words below, or +NAME and - for
  * the start and end of an NVTX range. */
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -65,6 +66,36 @@ static void replay_capture(void)
     cuGraphExecDestroy(exec);
 }
 
+/* Each thread has its own stream. */
+static void *launch_alongside(void *function)
+{
+    CUstream own_stream;
+    if (cuStreamCreate(&own_stream, 0))
+        exit(1);
+    for (unsigned i = 0; i < 20; i++) {
+        nvtxRangePushA("round");
+        if (cuLaunchKernel(function, 1 + i % 3, 1, 1, 80, 1, 1, 0, own_stream, (void *[]){&in, &out, &n}, NULL) ||
+            cuStreamSynchronize(own_stream))
+            exit(1);
+        nvtxRangePop();
+    }
+    return NULL;
+}
+
+static void launch_from_threads(void)
+{
+    CUfunction function;
+    pthread_t threads[3];
+    nvtxMarkA("start"); /* NVTX takes no lock to set itself up */
+    if (cuModuleGetFunction(&function, module, "constant_strides"))
+        exit(1);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, launch_alongside, function);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    puts("60 launches");
+}
+
 static void take_step(const char *step)
 {
     if (strcmp(step, "managed") == 0) {
@@ -96,6 +127,8 @@ static void take_step(const char *step)
         nvtxRangePushA(step + 1);
     } else if (*step == '-') {
         nvtxRangePop();
+    } else if (strcmp(step, "threads") == 0) {
+        launch_from_threads();
     } else if (strcmp(step, "null") == 0) {
         in = 0;
     } else if (strcmp(step, "less") == 0) {

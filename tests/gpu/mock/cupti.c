@@ -34,7 +34,7 @@ static const char *const names[MAX_IDS] = {
 
 static CUpti_CallbackFunc subscriber;
 static bool enabled[MAX_IDS];
-static uint32_t last_correlation;
+static _Atomic uint32_t last_correlation;
 static _Thread_local CUptiResult last_error;
 static CUpti_TimestampCallbackFunc now_ns = clock_now_ns;
 static bool kinds[CUPTI_ACTIVITY_KIND_COUNT];

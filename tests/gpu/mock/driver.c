@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "gpu/mock/mock.h"
@@ -37,9 +38,9 @@ typedef struct Allocation {
 static Device device;
 static ExecMemory *memory;
 static VEC(Allocation) allocations;
-static CUresult fault;
+static _Atomic CUresult fault;
 static bool capturing;
-static uintptr_t last_stream = 0x20;
+static _Atomic uintptr_t last_stream = 0x20;
 static struct CUgraph_st captured;
 
 /* Calls whose whole effect is to set one value. */
@@ -323,10 +324,14 @@ static CUresult run(const MockCall *call, CUfunction function, Dim3 grid, Dim3 b
         memcpy((char *)bytes + ptx_parameter_offset(entry, i), parameters[i], entry->parameters[i]->size);
     const ExecLaunch launch = {.grid = grid, .block = block, .parameters = extra ? extra[1] : bytes};
     ExecResult result = {0};
+    static pthread_mutex_t running = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&running);
     ExecKernel *kernel = exec_kernel(function->module->loaded, entry, &result.error);
+    if (kernel)
+        exec_launch(kernel, &launch, &result);
+    pthread_mutex_unlock(&running);
     if (!kernel)
         return CUDA_ERROR_NOT_SUPPORTED;
-    exec_launch(kernel, &launch, &result);
     printf("%s%s", text_string(&result.output), text_string(&result.asserts));
     fault = result.status == EXEC_OK       ? CUDA_SUCCESS
             : result.status == EXEC_ASSERT ? CUDA_ERROR_ASSERT
