@@ -72,10 +72,12 @@ json_t *timeline_json(const Digest *digest)
     const Timeline *timeline = &digest->timeline;
     if (!timeline->processes.count)
         return json_null();
-    json_t *object = json_object(), *bounds = json_object();
+    json_t *object = json_object(), *bounds = json_object(), *host = json_object();
     const uint32_t engines = digest->profile->engines;
     for (RunBound bound = 0; bound < RUN_BOUND_COUNT; bound++)
         json_object_set_new(bounds, run_bound_name(bound), time_json(timeline->bound_ns[bound]));
+    for (HostPart part = 0; part < HOST_PART_COUNT; part++)
+        json_object_set_new(host, host_part_name(part), time_json(timeline->host_ns[part]));
     json_object_set_new(object, "verdict", json_out_string(timeline->known ? run_bound_name(timeline->verdict) : NULL));
     json_object_set_new(object, "summary", json_out_string(timeline->summary));
     json_object_set_new(object, "time_source",
@@ -83,7 +85,7 @@ json_t *timeline_json(const Digest *digest)
     json_object_set_new(object, "span_ns", time_json(timeline->span_ns));
     json_object_set_new(object, "bound_ns", bounds);
     json_object_set_new(object, "judged_by_name_ns", time_json(timeline->by_name_ns));
-    json_object_set_new(object, "host_code_ns", time_json(timeline->host_code_ns));
+    json_object_set_new(object, "host_ns", host);
     json_object_set_new(object, "set_up_ns", time_json(timeline->outside_ns));
     json_object_set_new(object, "removed_ns", time_json(timeline->removed_ns));
     json_object_set_new(object, "modelled_ns", time_json(timeline->modelled_ns));

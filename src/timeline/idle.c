@@ -2,8 +2,9 @@
 #include "timeline/track.h"
 
 enum {
-    SET_UP_NS = 50000000,   /* more host time than this before a kernel's first launch is no mere preparation */
-    FIRST_START_NS = 10000, /* a first call takes longer because it loads code, which is set-up */
+    SET_UP_NS = 50000000,       /* more host time than this before a kernel's first launch is no mere preparation */
+    LONGEST_WAKING_NS = 500000, /* a wait that outlasts the GPU's work by more is held up by something else */
+    FIRST_START_NS = 10000,     /* a first call takes longer because it loads code, which is set-up */
 };
 
 static void find_gaps(Track *track)
@@ -53,6 +54,8 @@ static Cause cause_of(const Call *call)
 {
     if (call->span->what->kind == EVENT_MPI)
         return CAUSE_MPI;
+    if (call->span->what->kind == EVENT_SYNC)
+        return CAUSE_HELD;
     return call->churns ? CAUSE_CHURN : call->stages ? CAUSE_STAGING : call->op_count ? CAUSE_STARTING : CAUSE_CALLS;
 }
 
@@ -61,19 +64,21 @@ static void charge(Gap *gap, Call *call, uint64_t ns)
     Cause cause = cause_of(call);
     if (cause == CAUSE_STARTING && ns > LONG_GAP_NS * (uint64_t)call->op_count)
         cause = CAUSE_CALLS;
+    else if (cause == CAUSE_HELD && ns <= LONGEST_WAKING_NS)
+        cause = CAUSE_STARTING;
     gap->loads_code |= cause == CAUSE_CALLS && strstr(call->span->what->name, "Load");
     gap->ns[cause] += ns;
     call->idle_ns += ns;
 }
 
-/* Where calls of several threads overlap, the earliest is to blame. One that waits for the GPU never is. */
+/* Where calls of several threads overlap, the earliest is to blame. */
 static void charge_calls(Track *track)
 {
     Gap *first = track->gaps.items, *end = first + track->gaps.count;
     uint64_t charged_until = 0;
     VEC_EACH (call, track->calls) {
         const uint64_t from_ns = MAX_OF(call->start_ns, charged_until);
-        if (call->span->what->kind == EVENT_SYNC || from_ns >= call->end_ns)
+        if (from_ns >= call->end_ns)
             continue;
         while (first < end && first->end_ns <= from_ns)
             first++;
@@ -87,12 +92,13 @@ static void charge_calls(Track *track)
 static void charge_rest(Gap *gap)
 {
     uint64_t *ns = gap->ns;
-    const uint64_t rest_ns = gap->end_ns - gap->start_ns - ns[CAUSE_STAGING] - ns[CAUSE_CHURN] - ns[CAUSE_MPI];
+    const uint64_t rest_ns =
+        gap->end_ns - gap->start_ns - ns[CAUSE_STAGING] - ns[CAUSE_CHURN] - ns[CAUSE_HELD] - ns[CAUSE_MPI];
     if (gap->is_set_up) {
         const bool is_short = gap->before && gap->after && rest_ns < LONG_GAP_NS;
         const bool is_first = !gap->before || (gap->after && gap->after->is_first);
         ns[CAUSE_STARTING] = MIN_OF(is_short ? rest_ns : ns[CAUSE_STARTING], is_first ? FIRST_START_NS : UINT64_MAX);
-        ns[CAUSE_CALLS] = ns[CAUSE_MPI] = 0;
+        ns[CAUSE_CALLS] = ns[CAUSE_HELD] = ns[CAUSE_MPI] = 0;
     } else if (rest_ns < LONG_GAP_NS) {
         ns[CAUSE_STARTING] = rest_ns;
         ns[CAUSE_CALLS] = 0;
@@ -101,16 +107,28 @@ static void charge_rest(Gap *gap)
     }
 }
 
+/* A GPU times only its own part of a pageable copy. */
+static void share_out_staging(Track *track)
+{
+    const uint64_t latency_ns = (uint64_t)track->ceilings.launch_wait_ns;
+    VEC_EACH (op, track->ops)
+        if (op->call && op->call->stages && op->call->idle_ns > latency_ns)
+            op->staging_ns = (op->call->idle_ns - latency_ns) / op->call->op_count;
+}
+
 void track_explain_idle_time(Track *track)
 {
     find_gaps(track);
     if (track->gaps.count)
         charge_calls(track);
+    share_out_staging(track);
     mark_set_up(track);
     track->span_ns = track->busy_ns;
     VEC_EACH (gap, track->gaps) {
         charge_rest(gap);
         (gap->after ? gap->after : gap->before)->lead_ns += gap->ns[CAUSE_STARTING];
+        if (gap->after)
+            gap->after->follows_host = gap->ns[CAUSE_MPI] || (gap->before && gap->ns[CAUSE_CODE] > op_ns(gap->before));
         track->outside_ns += gap->end_ns - gap->start_ns;
         for (Cause cause = 0; cause < CAUSE_COUNT; cause++) {
             track->idle_ns[cause] += gap->ns[cause];

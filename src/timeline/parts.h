@@ -33,5 +33,7 @@ void ranges_finish(Timeline *timeline, Map *rows);
 void ranks_add(Timeline *timeline, const Track *track);
 void ranks_finish(Timeline *timeline);
 
+/* The place of the largest, from `first` to `last`. */
+unsigned largest_of(const double *values, unsigned first, unsigned last);
 /* For qsort: the larger first, and by name where they are equal. */
 int compare_times(double a_ns, double b_ns, const char *a_name, const char *b_name);

@@ -66,8 +66,9 @@ void rules_examine(Case cases[RULE_COUNT], const Track *track)
 
 static bool is_raised(const TimelineRule *rule, const Tally *total, const Timeline *timeline)
 {
+    const double *host_ns = timeline->host_ns;
     const double base_ns =
-        timeline->span_ns - (rule->is_about_host ? 0 : timeline->host_code_ns + timeline->host_mpi_ns);
+        timeline->span_ns - (rule->is_about_host ? 0 : host_ns[HOST_CODE] + host_ns[HOST_MPI] + host_ns[HOST_HELD]);
     return total->count >= rule->least_count && total->saved_ns >= LEAST_SAVED_NS &&
            total->saved_ns >= fmax(rule->least_share * base_ns, LEAST_SHARE_OF_SPAN * timeline->span_ns);
 }

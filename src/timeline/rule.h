@@ -22,7 +22,7 @@ typedef struct Suspect {
     double worst_ns;
 } Suspect;
 
-enum { CASE_FIGURES = 4 };
+enum { CASE_FIGURES = 5 };
 
 /* A zeroed one is empty. */
 typedef struct Case {
@@ -36,7 +36,7 @@ typedef struct Case {
 typedef struct TimelineRule {
     const char *name;
     uint64_t least_count;
-    double least_share; /* of the span, less the program's own code unless that is what the rule is about */
+    double least_share; /* of the span, less what the cpu engine cannot model, unless that is what the rule is about */
     bool is_about_host;
     void (*examine)(const Track *track, Case *found);
     void (*describe)(const Case *found, const Timeline *timeline, Text *evidence, Text *fix);

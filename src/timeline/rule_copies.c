@@ -35,10 +35,9 @@ static void examine_pageable(const Track *track, Case *found)
     VEC_EACH (op, track->ops) {
         if (!crosses_link(op) || op->span->what->memory != MEMORY_PAGEABLE || op->span->bytes <= SMALL_BYTES)
             continue;
-        const double staging_ns = op->call ? (double)op->call->idle_ns / op->call->op_count : 0;
+        const double staging_ns = (double)op->staging_ns;
         const double ideal_ns = track->ceilings.pinned_copy_ns + pinned_ns(&track->ceilings, op);
-        const double saved_ns =
-            fmax(0, ((double)op_ns(op) - ideal_ns) * exposure(track, op) + staging_ns - track->ceilings.launch_wait_ns);
+        const double saved_ns = fmax(0, ((double)op_ns(op) - ideal_ns) * exposure(track, op) + staging_ns);
         Case *target = op->is_set_up ? &set_up : found;
         case_add(target, op->call, (Tally){1, op->span->bytes, (double)op_ns(op) + staging_ns, saved_ns});
         target->figures[PINNED_NS] += ideal_ns;

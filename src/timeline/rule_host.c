@@ -1,15 +1,16 @@
 /* gpu-idle and allocation-in-loop: the GPU waits for the host. */
 #include <math.h>
 
+#include "timeline/parts.h"
 #include "timeline/rule.h"
 
 enum { LEAST_RECURRING_NS = 1000000, LEAST_ONE_OFF_NS = 20000000 };
 
-enum { CODE_NS, MPI_NS, LONGEST_NS };
+enum { LONGEST_NS = HOST_PART_COUNT }; /* after a figure for each HostPart */
 
 static uint64_t waiting_ns(const Gap *gap)
 {
-    return gap->ns[CAUSE_CODE] + gap->ns[CAUSE_MPI] + gap->ns[CAUSE_CALLS];
+    return gap->ns[CAUSE_CODE] + gap->ns[CAUSE_MPI] + gap->ns[CAUSE_CALLS] + gap->ns[CAUSE_HELD];
 }
 
 /* One or two short waits may be the system's doing, and no pattern of the program's. */
@@ -34,32 +35,40 @@ static void examine_idle(const Track *track, Case *found)
         if (ns <= 0)
             continue;
         case_add(found, gap->after->call, (Tally){1, 0, ns, ns});
-        found->figures[CODE_NS] += (double)gap->ns[CAUSE_CODE];
-        found->figures[MPI_NS] += (double)gap->ns[CAUSE_MPI];
+        found->figures[HOST_CODE] += (double)gap->ns[CAUSE_CODE];
+        found->figures[HOST_CALLS] += (double)gap->ns[CAUSE_CALLS];
+        found->figures[HOST_HELD] += (double)gap->ns[CAUSE_HELD];
+        found->figures[HOST_MPI] += (double)gap->ns[CAUSE_MPI];
         found->figures[LONGEST_NS] = fmax(found->figures[LONGEST_NS], ns);
     }
 }
 
 static void describe_idle(const Case *found, const Timeline *timeline, Text *evidence, Text *fix)
 {
-    const double idle_ns = found->total.time_ns, code_ns = found->figures[CODE_NS], mpi_ns = found->figures[MPI_NS];
-    const double calls_ns = idle_ns - code_ns - mpi_ns;
-    const bool in_code = code_ns >= fmax(mpi_ns, calls_ns), in_mpi = !in_code && mpi_ns >= calls_ns;
-    const Label longest =
-        found->total.count > 1 ? label_printf(" of up to %s", label_ns(found->figures[LONGEST_NS]).text) : (Label){""};
-    text_printf(evidence, "the GPU had nothing to do for %s, %s of the run, in %s%s, while the host was %s",
-                label_ns(idle_ns).text, label_percent(idle_ns / timeline->span_ns).text,
-                label_plural(found->total.count, "gap", "gaps").text, longest.text,
-                in_code  ? "in the program's own code"
-                : in_mpi ? "in MPI"
-                         : "in CUDA calls that queue nothing");
-    text_add(fix,
-             in_code ? "Look at what the host does before this call. Move it to the GPU, or do it while the GPU works: "
-                       "launch first, and synchronise only where the result is needed."
-             : in_mpi ? "Start messages with MPI_Isend and MPI_Irecv, and launch the work that does not need them "
-                        "before waiting. If some ranks wait for others, even out their work."
-                      : "Create streams, events, handles and memory once, before the loop. `lanewise report "
-                        "--timeline` lists the calls by time.");
+    static const struct {
+        const char *doing, *fix;
+    } WORDS[HOST_PART_COUNT] = {
+        [HOST_CODE] = {"in the program's own code",
+                       "Look at what the host does before this call. Move it to the GPU, or do it while the GPU works: "
+                       "launch first, and synchronise only where the result is needed."},
+        [HOST_CALLS] = {"in CUDA's calls",
+                        "Create streams, events, handles and memory once, before the loop. `lanewise report "
+                        "--timeline` lists the calls by time."},
+        [HOST_MPI] = {"in MPI",
+                      "Start messages with MPI_Isend and MPI_Irecv, and launch the work that does not need them "
+                      "before waiting. If some ranks wait for others, even out their work."},
+        [HOST_HELD] = {"waiting for it",
+                       "A stream stands still during its host function or callback: hand long ones to a "
+                       "thread. Or else another process had the GPU: give each its own, or share it through MPS."},
+    };
+    const HostPart part = largest_of(found->figures, 0, HOST_PART_COUNT - 1);
+    const double idle_ns = found->total.time_ns;
+    text_printf(evidence, "the GPU had nothing to do for %s, %s of the run, in %s", label_ns(idle_ns).text,
+                label_percent(idle_ns / timeline->span_ns).text, label_plural(found->total.count, "gap", "gaps").text);
+    if (found->total.count > 1)
+        text_printf(evidence, " of up to %s", label_ns(found->figures[LONGEST_NS]).text);
+    text_printf(evidence, ", while the host was %s", WORDS[part].doing);
+    text_add(fix, WORDS[part].fix);
 }
 
 const TimelineRule gpu_idle_rule = {"gpu-idle", 1, 0.2, true, examine_idle, describe_idle};

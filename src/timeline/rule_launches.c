@@ -128,9 +128,11 @@ static void examine_concurrency(const Track *track, Case *found)
 {
     Series *all = alloc_zeroed(track->gpus.count, sizeof *all);
     VEC_EACH (op, track->ops) {
+        Series *series = &all[op->gpu];
+        if (op->follows_host) /* which is likely to have used the last kernel's results */
+            end_series(series, track, found);
         if (op->kind != OP_KERNEL)
             continue;
-        Series *series = &all[op->gpu];
         const bool overlaps = op->start_ns + op_ns(op) / 4 < series->end_ns, is_narrow = op->share <= NARROW_SHARE;
         if (overlaps || !is_narrow || !continues(series, op))
             end_series(series, track, found);

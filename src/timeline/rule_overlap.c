@@ -12,6 +12,7 @@ enum { UPLOAD_NS, KERNEL_NS, DOWNLOAD_NS, PHASES };
 /* A GPU's work from one upload that finds it idle to the next. */
 typedef struct Phase {
     Intervals busy, of_kind[OP_KIND_COUNT];
+    double staging_ns[OP_KIND_COUNT];
     const Op *largest; /* copy */
     uint64_t kernels, copies, bytes;
     bool computed;      /* it has got past its uploads */
@@ -31,11 +32,13 @@ static double saved_by_chunks(const Ceilings *ceilings, double hidden_ns)
 
 static void judge(const Phase *phase, const Track *track, Case *found)
 {
-    const double ns[] = {[UPLOAD_NS] = (double)intervals_length(&phase->of_kind[OP_UPLOAD]),
+    const double *staging_ns = phase->staging_ns;
+    const double ns[] = {[UPLOAD_NS] = (double)intervals_length(&phase->of_kind[OP_UPLOAD]) + staging_ns[OP_UPLOAD],
                          [KERNEL_NS] = (double)intervals_length(&phase->of_kind[OP_KERNEL]),
-                         [DOWNLOAD_NS] = (double)intervals_length(&phase->of_kind[OP_DOWNLOAD])};
-    const double serial_ns = ns[UPLOAD_NS] + ns[KERNEL_NS] + ns[DOWNLOAD_NS],
-                 busy_ns = (double)intervals_length(&phase->busy);
+                         [DOWNLOAD_NS] =
+                             (double)intervals_length(&phase->of_kind[OP_DOWNLOAD]) + staging_ns[OP_DOWNLOAD]};
+    const double serial_ns = ns[UPLOAD_NS] + ns[KERNEL_NS] + ns[DOWNLOAD_NS];
+    const double busy_ns = (double)intervals_length(&phase->busy) + staging_ns[OP_UPLOAD] + staging_ns[OP_DOWNLOAD];
     const double longest_ns = fmax(ns[KERNEL_NS], fmax(ns[UPLOAD_NS], ns[DOWNLOAD_NS]));
     if (!phase->largest || !ns[KERNEL_NS] || (phase->disturbed && phase->could_overlap) ||
         serial_ns - busy_ns > PIPELINED_FROM * (serial_ns - longest_ns))
@@ -67,6 +70,7 @@ static void phase_add(Phase *phase, const Op *op)
     phase->kernels += op->kind == OP_KERNEL;
     if (op->kind == OP_KERNEL)
         return;
+    phase->staging_ns[op->kind] += (double)op->staging_ns;
     phase->copies++;
     phase->bytes += op->span->bytes;
     phase->could_overlap |= what->memory == MEMORY_PINNED && what->stream != STREAM_DEFAULT;

@@ -11,6 +11,12 @@ const char *run_bound_name(RunBound bound)
     return names[bound];
 }
 
+const char *host_part_name(HostPart part)
+{
+    static const char *const names[HOST_PART_COUNT] = {"code", "calls", "mpi", "held"};
+    return names[part];
+}
+
 int compare_times(double a_ns, double b_ns, const char *a_name, const char *b_name)
 {
     return a_ns != b_ns ? (a_ns < b_ns) - (a_ns > b_ns) : strcmp(a_name, b_name);

@@ -14,8 +14,19 @@ typedef enum RunBound {
     RUN_BOUND_COUNT
 } RunBound;
 
+/* What the host does while the GPU waits for it. */
+typedef enum HostPart {
+    HOST_CODE,  /* the program's own */
+    HOST_CALLS, /* allocations, and CUDA's other calls that queue nothing */
+    HOST_MPI,
+    HOST_HELD, /* it waits too: a callback holds up the stream, or another process has the GPU */
+    HOST_PART_COUNT
+} HostPart;
+
 /* "compute", "memory", "kernels", "transfers", "launches" or "host" */
 const char *run_bound_name(RunBound bound);
+/* "code", "calls", "mpi" or "held" */
+const char *host_part_name(HostPart part);
 
 /* "host to device", "device to host", "within a device", "peer to peer" or "within the host" */
 const char *direction_name(Direction direction);
@@ -89,8 +100,7 @@ typedef struct Timeline {
 
     /* The span is the GPUs' work and the idle time between, less the host's set-up: see docs/timeline.md. */
     double span_ns, bound_ns[RUN_BOUND_COUNT]; /* the parts add up to the span */
-    double host_code_ns;                       /* of RUN_HOST: the one part that the cpu engine measures */
-    double host_mpi_ns;                        /* of RUN_HOST too */
+    double host_ns[HOST_PART_COUNT];           /* these add up to RUN_HOST */
     double by_name_ns;  /* of the parts: uncounted library kernels that were placed by their names */
     double modelled_ns; /* first work to last if host code took no time: the same in every run. NaN on a GPU */
     double outside_ns;  /* the host's set-up */

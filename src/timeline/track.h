@@ -26,14 +26,16 @@ typedef struct Op {
     const Span *span;
     Call *call; /* that queued it, or NULL */
     uint64_t start_ns, end_ns;
-    uint64_t lead_ns;  /* for which the GPUs were idle because it had to be started */
-    uint64_t stall_ns; /* of a fault: the wait that it added */
+    uint64_t lead_ns;    /* for which the GPUs were idle because it had to be started */
+    uint64_t staging_ns; /* and because the host was moving it through the driver's buffer */
+    uint64_t stall_ns;   /* of a fault: the wait that it added */
     OpKind kind;
-    uint32_t gpu;   /* in Track.gpus */
-    float share;    /* of the multiprocessors that it can use; 1 where that is unknown */
-    bool is_first;  /* the first launch of its kernel in its shape */
-    bool is_fault;  /* a migration that something waited for */
-    bool is_set_up; /* before or after the loop of a run that has one */
+    uint32_t gpu;      /* in Track.gpus */
+    float share;       /* of the multiprocessors that it can use; 1 where that is unknown */
+    bool is_first;     /* the first launch of its kernel in its shape */
+    bool follows_host; /* the GPUs had waited for MPI, or for the program's code longer than they worked */
+    bool is_fault;     /* a migration that something waited for */
+    bool is_set_up;    /* before or after the loop of a run that has one */
 } Op;
 
 typedef enum Cause {
@@ -41,6 +43,7 @@ typedef enum Cause {
     CAUSE_STAGING,
     CAUSE_CHURN,
     CAUSE_CALLS, /* CUDA's other calls */
+    CAUSE_HELD,  /* the host waits too: a callback holds up the stream, or another process has the GPU */
     CAUSE_MPI,
     CAUSE_CODE, /* the program's own */
     CAUSE_COUNT

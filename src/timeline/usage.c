@@ -54,7 +54,7 @@ static void add_copies(Timeline *timeline, Usage *usage, const Track *track)
 {
     VEC_EACH (op, track->ops)
         if (op->span->what->kind == EVENT_COPY || op->span->what->kind == EVENT_MIGRATION)
-            add_copy(timeline, usage, op->span, op_ns(op));
+            add_copy(timeline, usage, op->span, op_ns(op) + op->staging_ns);
     for (size_t i = 0; i < track->span_count; i++)
         if (track->spans[i]->what->kind == EVENT_COPY && track->spans[i]->what->direction == DIRECTION_IN_HOST)
             add_copy(timeline, usage, track->spans[i], track->spans[i]->duration_ns);

@@ -84,7 +84,8 @@ static double modelled_ns_of(const Track *track)
     for (size_t i = 0; i < track->span_count; i++)
         if (track->spans[i]->what->kind == EVENT_MODELLED)
             return (double)track->spans[i]->duration_ns;
-    return (double)(track->span_ns - track->idle_ns[CAUSE_CODE] - track->idle_ns[CAUSE_MPI]);
+    return (double)(track->span_ns - track->idle_ns[CAUSE_CODE] - track->idle_ns[CAUSE_MPI] -
+                    track->idle_ns[CAUSE_HELD]);
 }
 
 void verdict_add(Timeline *timeline, Verdict *verdict, const Track *track)
@@ -94,30 +95,33 @@ void verdict_add(Timeline *timeline, Verdict *verdict, const Track *track)
     VEC_EACH (op, track->ops)
         timeline->bound_ns[op_is_transfer(op) ? RUN_TRANSFERS : RUN_LAUNCHES] += (double)op->lead_ns;
     timeline->bound_ns[RUN_TRANSFERS] += (double)idle_ns[CAUSE_STAGING];
-    timeline->bound_ns[RUN_HOST] +=
-        (double)(idle_ns[CAUSE_CHURN] + idle_ns[CAUSE_CALLS] + idle_ns[CAUSE_MPI] + idle_ns[CAUSE_CODE]);
-    timeline->host_code_ns += (double)idle_ns[CAUSE_CODE];
-    timeline->host_mpi_ns += (double)idle_ns[CAUSE_MPI];
+    const uint64_t host_ns[] = {[HOST_CODE] = idle_ns[CAUSE_CODE],
+                                [HOST_CALLS] = idle_ns[CAUSE_CALLS] + idle_ns[CAUSE_CHURN],
+                                [HOST_MPI] = idle_ns[CAUSE_MPI],
+                                [HOST_HELD] = idle_ns[CAUSE_HELD]};
+    for (HostPart part = 0; part < HOST_PART_COUNT; part++) {
+        timeline->host_ns[part] += (double)host_ns[part];
+        timeline->bound_ns[RUN_HOST] += (double)host_ns[part];
+    }
     timeline->span_ns += (double)track->span_ns;
     timeline->outside_ns += (double)track->outside_ns;
     timeline->removed_ns += (double)intervals_length(&track->cuts);
     timeline->modelled_ns += modelled_ns_of(track);
 }
 
-static RunBound largest_of(const double *ns, RunBound first, RunBound last)
+unsigned largest_of(const double *values, unsigned first, unsigned last)
 {
-    RunBound largest = first;
-    for (RunBound bound = first; bound <= last; bound++)
-        largest = ns[bound] > ns[largest] ? bound : largest;
+    unsigned largest = first;
+    for (unsigned i = first; i <= last; i++)
+        largest = values[i] > values[largest] ? i : largest;
     return largest;
 }
 
 static const char *host_cause(const Timeline *timeline)
 {
-    const double calls_ns = timeline->bound_ns[RUN_HOST] - timeline->host_code_ns - timeline->host_mpi_ns;
-    if (timeline->host_code_ns >= fmax(calls_ns, timeline->host_mpi_ns))
-        return "the program's own code";
-    return timeline->host_mpi_ns >= calls_ns ? "MPI" : "allocations and other calls";
+    static const char *const CAUSES[HOST_PART_COUNT] = {"the program's own code", "allocations and other calls", "MPI",
+                                                        "callbacks or other processes"};
+    return CAUSES[largest_of(timeline->host_ns, 0, HOST_PART_COUNT - 1)];
 }
 
 static char *summary_of(const Timeline *timeline, double kernels_ns)

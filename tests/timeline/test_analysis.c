@@ -111,7 +111,7 @@ static void figures_follow_their_definitions(void **state)
     const Timeline *timeline = analyse();
     assert_ns(timeline->span_ns, 10 * MS);
     assert_ns(timeline->bound_ns[RUN_TRANSFERS], MS);
-    assert_ns(timeline->host_code_ns, 2 * MS);
+    assert_ns(timeline->host_ns[HOST_CODE], 2 * MS);
     assert_float_equal(timeline->utilisation, 0.8, 1e-6);
     assert_float_equal(timeline->kernel_utilisation, 0.7, 1e-6);
     assert_float_equal(timeline->overlap, 0.5, 1e-6);
@@ -189,6 +189,18 @@ static void one_short_wait_is_no_pattern(void **state)
     assert_null(finding_of(analyse(), "gpu-idle"));
     kernel("a", 0, 15 * MS, 100 * US);
     assert_contains(finding_of(analyse(), "gpu-idle")->evidence, "3 gaps");
+}
+
+static void a_host_that_waits_too_is_not_in_its_own_code(void **state)
+{
+    (void)state;
+    for (uint64_t at = 0; at < 50 * MS; at += 10 * MS) {
+        kernel("a", 0, at, MS);
+        on_host(EVENT_SYNC, "cudaStreamSynchronize", at, 10 * MS);
+    }
+    const Timeline *timeline = analyse();
+    assert_ns(timeline->host_ns[HOST_HELD], 36 * MS);
+    assert_contains(finding_of(timeline, "gpu-idle")->fix, "callback");
 }
 
 static void a_range_within_one_of_its_name_adds_no_time(void **state)
@@ -308,6 +320,7 @@ int main(void)
         TEST(compiling_a_kernel_is_set_up_however_long_it_takes),
         TEST(a_training_loop_with_a_slow_start_has_no_findings),
         TEST(one_short_wait_is_no_pattern),
+        TEST(a_host_that_waits_too_is_not_in_its_own_code),
         TEST(a_range_within_one_of_its_name_adds_no_time),
         TEST(ranks_that_wait_in_mpi_show_an_imbalance),
         TEST(any_history_adds_up_and_makes_a_valid_trace),
