@@ -31,7 +31,7 @@ static const Architecture architectures[] = {
     { 80, 192, 128, 128, 28,   256,  64, 64,  16, 16, 16, 1024,     4,  8, 23,  33, 240, 560,   25},
     { 86, 128,  64, 128, 18,   128,  64, 64,  16,  2, 16,  512,     4, 48, 23,  33, 220, 500,   25},
     { 89, 128,  64, 128, 16,   128,  64, 64,  16,  2, 16,  512,     4, 48, 23,  33, 270, 600,   25},
-    { 90, 256, 128, 128, 24,   256,  64, 64,  16, 16, 16, 1280,     4,  8, 23,  33, 270, 660,   52},
+    { 90, 256, 128, 128, 29,   256,  64, 64,  16, 16, 16, 1280,     4,  8, 23,  32, 277, 680,   52},
     {100, 256, 128, 128, 32,   256,  64, 64,  16, 16, 16, 1024,     4,  8, 23,  36, 300, 800,   52},
     {120, 128,  64, 128, 18,   128,  64, 64,  16,  2, 16,  512,     4, 48, 23,  36, 350, 800,   52},
 };
@@ -52,7 +52,7 @@ static void fill_memory(Ceilings *ceilings, const Device *device, const Architec
     ceilings->dram_copy_gbs = 0.88 * device->bandwidth_gbs;
     ceilings->l2_read_gbs =
         MAX_OF((double)family->l2_bytes * device->multiprocessors * device->boost_mhz / 1000, device->bandwidth_gbs);
-    ceilings->l2_write_gbs = MAX_OF(0.65 * ceilings->l2_read_gbs, device->bandwidth_gbs);
+    ceilings->l2_write_gbs = MAX_OF(0.55 * ceilings->l2_read_gbs, device->bandwidth_gbs);
     ceilings->l2_bytes_per_clock = 48;
     ceilings->l1_bytes_per_clock = family->l1_bytes;
     ceilings->shared_bytes_per_clock = family->shared_bytes;
@@ -82,25 +82,26 @@ static void fill_arithmetic(Ceilings *ceilings, const Device *device, const Arch
     ceilings->shuffle_latency = family->shared_latency + 2;
 }
 
+/* These, and the overheads, are the H100's measured figures, scaled. */
 static void fill_atomics(Ceilings *ceilings, const Device *device)
 {
-    ceilings->atomic_latency = 1.1 * ceilings->l2_latency;
+    ceilings->atomic_latency = 1.4 * ceilings->l2_latency;
     ceilings->atomic_same_per_ns = 0.3 * device->boost_mhz / 1000;
-    ceilings->atomic_spread_per_ns = ceilings->l2_read_gbs / 10;
-    ceilings->atomic_scattered_per_ns = ceilings->l2_read_gbs / 64;
+    ceilings->atomic_spread_per_ns = ceilings->l2_read_gbs / 15;
+    ceilings->atomic_scattered_per_ns = ceilings->l2_read_gbs / 85;
     /* Kepler locks a word of shared memory in a loop. */
-    ceilings->shared_atomic_same_per_clock = device->sm < 50 ? 0.02 : 0.5;
-    ceilings->shared_atomic_spread_per_clock = device->sm < 50 ? 4 : 16;
+    ceilings->shared_atomic_same_per_clock = device->sm < 50 ? 0.02 : 1;
+    ceilings->shared_atomic_spread_per_clock = device->sm < 50 ? 4 : ceilings->shared_bytes_per_clock / 4;
 }
 
 static void fill_overheads(Ceilings *ceilings, const Device *device, const Architecture *family)
 {
     const double clock_ns = 1000.0 / device->boost_mhz;
-    ceilings->barrier_clocks = 14;
+    ceilings->barrier_clocks = 12.5;
     ceilings->barrier_warp_clocks = 2;
     ceilings->block_ns = 1.2 * clock_ns;
-    ceilings->warp_ns = 2.5 * clock_ns / device->multiprocessors;
-    ceilings->kernel_ns = 2000 * clock_ns;
+    ceilings->warp_ns = 5.5 * clock_ns / device->multiprocessors;
+    ceilings->kernel_ns = 1600 * clock_ns;
     ceilings->launch_ns = 1000 + ceilings->kernel_ns;
     ceilings->launch_call_ns = 2500;
     ceilings->launch_wait_ns = 7000;

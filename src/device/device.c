@@ -64,17 +64,21 @@ static size_t distance_to_row(const PlainName *wanted, const DeviceRow *row)
     return nearest;
 }
 
-/* Without the makers' words that drivers and shops put first. */
-static PlainName wanted_name(const char *name)
+const char *device_name_without_brand(const char *name)
 {
-    PlainName plain = plain_name(name, strlen(name));
     static const char *const brands[] = {"nvidia", "geforce"};
     for (size_t i = 0; i < COUNT_OF(brands); i++) {
         const size_t length = strlen(brands[i]);
-        if (string_starts_with(plain.letters, brands[i]))
-            memmove(plain.letters, plain.letters + length, NAME_SIZE - length);
+        const char *rest = strncasecmp(name, brands[i], length) ? "" : name + length + strspn(name + length, " -_");
+        name = *rest ? rest : name;
     }
-    return plain;
+    return name;
+}
+
+static PlainName wanted_name(const char *name)
+{
+    const char *rest = device_name_without_brand(name + strspn(name, " "));
+    return plain_name(rest, strlen(rest));
 }
 
 bool device_row_is_named(const DeviceRow *row, const char *name)

@@ -180,7 +180,7 @@ static bool read_names(const char *name, const char *aliases, DeviceRow *row, Er
     if (from_name && *row->aliases)
         return true;
     char *to = row->aliases;
-    for (const char *from = from_name ? name : aliases; *from; from++) {
+    for (const char *from = from_name ? device_name_without_brand(name) : aliases; *from; from++) {
         if (!strchr(" ,;", *from))
             *to++ = (char)(*from >= 'A' && *from <= 'Z' ? *from - 'A' + 'a' : *from);
         else if (to > row->aliases && from[1] && !strchr(" ,;", from[1]))

@@ -26,6 +26,8 @@ bool device_table_check(Error *error);
 char *device_table_extend(const Device *real, Device *row, Error *error);
 /* As device_find. */
 const DeviceRow *device_find_row(const char *name, Error *error);
+/* Without the makers' words that drivers and shops put first. */
+const char *device_name_without_brand(const char *name);
 /* Whether this is the row's name or one of its aliases, in any spelling. */
 bool device_row_is_named(const DeviceRow *row, const char *name);
 /* Whether one is likely the other with a slip, or without its last part. */

@@ -137,21 +137,21 @@ BENCHMARK(chase_shared)
     keep(at, sink, rounds);
 }
 
-/* Arithmetic. A round is STEPS instructions on each of a thread's chains: CHAINS of them for a rate, and one for a
- * latency. %0 is the chain's value, and %1 one that the compiler cannot know. */
+/* Arithmetic. A round is CHAINS * STEPS instructions a thread: on CHAINS chains for a rate, and on one for a latency.
+ * %0 is the chain's value, and %1 one that the compiler cannot know. */
 
-#define CHAINED(name, chains, Type, constraint, instruction)                            \
-    BENCHMARK(name)                                                                     \
-    {                                                                                   \
-        Type values[chains];                                                            \
-        const Type other = (Type)count;                                                 \
-        for (int chain = 0; chain < chains; chain++)                                    \
-            values[chain] = (Type)(threadIdx.x + chain);                                \
-        EACH_ROUND EACH_STEP for (int chain = 0; chain < chains; chain++) asm volatile( \
-            instruction : "+" constraint(values[chain]) : constraint(other));           \
-        for (int chain = 1; chain < chains; chain++)                                    \
-            values[0] += values[chain];                                                 \
-        keep(values[0], sink, rounds);                                                  \
+#define CHAINED(name, chains, Type, constraint, instruction)                       \
+    BENCHMARK(name)                                                                \
+    {                                                                              \
+        Type values[chains];                                                       \
+        const Type other = (Type)count;                                            \
+        for (int chain = 0; chain < chains; chain++)                               \
+            values[chain] = (Type)(threadIdx.x + chain);                           \
+        EACH_ROUND EACH_STEP for (int i = 0; i < CHAINS; i++) asm volatile(        \
+            instruction : "+" constraint(values[i % chains]) : constraint(other)); \
+        for (int chain = 1; chain < chains; chain++)                               \
+            values[0] += values[chain];                                            \
+        keep(values[0], sink, rounds);                                             \
     }
 #define RATE(name, ...) CHAINED(name##_rate, CHAINS, __VA_ARGS__)
 #define RATE_AND_LATENCY(name, ...) RATE(name, __VA_ARGS__) CHAINED(name##_latency, 1, __VA_ARGS__)
@@ -166,16 +166,21 @@ RATE(multiply, uint32_t, "r", "mad.lo.u32 %0, %0, %0, %1;")
 RATE(conversion, uint32_t, "r", "cvt.rzi.s32.f32 %0, %0;")
 RATE(conversion64, uint64_t, "l", "cvt.rzi.s64.f64 %0, %0;")
 
-BENCHMARK(tensor_rate)
-{
-    float sums[CHAINS][4] = {};
-    const uint32_t a = mixed(threadIdx.x) & count, b = mixed(a) & count;
-    EACH_ROUND EACH_STEP for (auto &sum : sums) asm volatile(
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%4}, {%0, %1, %2, %3};" :
-        "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3]) : "r"(a), "r"(b));
-    for (auto &sum : sums)
-        keep(sum[0] + sum[1] + sum[2] + sum[3], sink++, rounds);
-}
+/* GPUs since Ampere need the deeper shape for their full rate. rig.c takes it out for Turing, which lacks it. */
+#define TENSOR_RATE(name, shape, operands)                                                                           \
+    BENCHMARK(name)                                                                                                  \
+    {                                                                                                                \
+        float sums[CHAINS][4] = {};                                                                                  \
+        const uint32_t a = mixed(threadIdx.x) & count, b = mixed(a) & count;                                         \
+        EACH_ROUND EACH_STEP for (auto &sum : sums) asm volatile(                                                    \
+            "mma.sync.aligned." shape ".row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, " operands ", {%0, %1, %2, %3};" : \
+            "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3]) : "r"(a), "r"(b));                                \
+        for (auto &sum : sums)                                                                                       \
+            keep(sum[0] + sum[1] + sum[2] + sum[3], sink++, rounds);                                                 \
+    }
+
+TENSOR_RATE(tensor_rate, "m16n8k8", "{%4, %5}, {%4}")
+TENSOR_RATE(deep_tensor_rate, "m16n8k16", "{%4, %5, %5, %4}, {%4, %5}")
 
 /* Atomics and barriers. A round is STEPS of them. Thread i adds to word i * `count`. */
 

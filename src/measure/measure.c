@@ -52,8 +52,7 @@ static void measure_clock(Rig *rig, Ceilings *ceilings)
     /* An idle GPU takes a while to raise its clock. */
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         round_ns(rig, on_all(rig, "multiply_rate", 1));
-        const double mhz = 1024 * 1000 / round_ns(rig, (Trial){"spin", 1, 1, 0});
-        ceilings->clock_mhz = mhz;
+        ceilings->clock_mhz = 1024 * 1000 / round_ns(rig, (Trial){"spin", 1, 1, 0});
     }
 }
 
@@ -89,8 +88,10 @@ static void measure_rates(Rig *rig, Ceilings *ceilings)
     ceilings->special_per_clock = CHAINS * steps_per_clock(rig, ceilings, "special_rate", 1);
     ceilings->shuffle_per_clock = CHAINS * steps_per_clock(rig, ceilings, "shuffle_rate", 1);
     const uint32_t small_halves = 0x33FF33FF;
+    const bool deep = rig->device->sm >= 80;
     ceilings->tensor_per_clock =
-        (double)CHAINS * MMA_FMAS / WARP_LANES * steps_per_clock(rig, ceilings, "tensor_rate", small_halves);
+        (double)CHAINS * MMA_FMAS * (deep ? 2 : 1) / WARP_LANES *
+        steps_per_clock(rig, ceilings, deep ? "deep_tensor_rate" : "tensor_rate", small_halves);
 }
 
 static double chase_clocks(Rig *rig, const Ceilings *ceilings, const char *kernel, size_t bytes)
@@ -102,10 +103,10 @@ static double chase_clocks(Rig *rig, const Ceilings *ceilings, const char *kerne
 
 static void measure_latencies(Rig *rig, Ceilings *ceilings)
 {
-    ceilings->alu_latency = step_clocks(rig, ceilings, "fp32_latency", WARP_LANES);
-    ceilings->fp64_latency = step_clocks(rig, ceilings, "fp64_latency", WARP_LANES);
-    ceilings->special_latency = step_clocks(rig, ceilings, "special_latency", WARP_LANES);
-    ceilings->shuffle_latency = step_clocks(rig, ceilings, "shuffle_latency", WARP_LANES);
+    ceilings->alu_latency = step_clocks(rig, ceilings, "fp32_latency", WARP_LANES) / CHAINS;
+    ceilings->fp64_latency = step_clocks(rig, ceilings, "fp64_latency", WARP_LANES) / CHAINS;
+    ceilings->special_latency = step_clocks(rig, ceilings, "special_latency", WARP_LANES) / CHAINS;
+    ceilings->shuffle_latency = step_clocks(rig, ceilings, "shuffle_latency", WARP_LANES) / CHAINS;
     ceilings->shared_latency = step_clocks(rig, ceilings, "chase_shared", 1);
     ceilings->l1_latency = chase_clocks(rig, ceilings, "chase_l1", 4 << 10);
     ceilings->l2_latency = chase_clocks(rig, ceilings, "chase_l2", 64 << 10);

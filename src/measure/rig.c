@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 
 enum { OLDEST_SM = 75 /* that nvcc compiles for */, SINK_BYTES = 256, REPEATS = 3, MOST_ROUNDS = 1 << 24 };
@@ -11,19 +12,22 @@ enum { OLDEST_SM = 75 /* that nvcc compiles for */, SINK_BYTES = 256, REPEATS = 
 /* Long enough to hide the grain of the timer, and in clocks so that it suits a GPU of any speed. */
 static const double TRIAL_CLOCKS_PER_SM = 1e4;
 
-/* The kernels need nothing newer than PTX 7.0 but for a hint, so drivers older than our toolkit can take them. */
-static char *portable_ptx(const char *ptx)
+/* PTX 7.0 has all that the kernels need but a hint, so drivers older than our toolkit can take them. */
+static char *portable_ptx(const char *ptx, bool for_ampere)
 {
     Text text = {0};
-    for (const char *line = ptx; *line;) {
-        const size_t length = strcspn(line, "\n");
+    char *lines = alloc_string(ptx);
+    for (char *rest = lines; rest;) {
+        const char *line = strsep(&rest, "\n");
         if (string_starts_with(line, ".version"))
-            text_add(&text, ".version 7.0");
-        else if (!string_starts_with(line + strspn(line, " \t"), ".pragma \"used_bytes_mask"))
-            text_append(&text, line, length);
-        text_add(&text, "\n");
-        line += length + (line[length] != 0);
+            line = ".version 7.0";
+        else if (for_ampere && string_starts_with(line, ".target"))
+            line = ".target sm_80";
+        else if (strstr(line, "used_bytes_mask") || (!for_ampere && strstr(line, ".m16n8k16.")))
+            line = "";
+        text_printf(&text, "%s\n", line);
     }
+    free(lines);
     return text.bytes;
 }
 
@@ -40,7 +44,7 @@ void rig_open(Rig *rig, const Device *device, int ordinal, const char *kernels, 
     RIG_CALL(rig, cuDeviceGet, &rig->handle, ordinal);
     RIG_CALL(rig, cuDevicePrimaryCtxRetain, &rig->context, rig->handle);
     RIG_CALL(rig, cuCtxSetCurrent, rig->context);
-    char *ptx = portable_ptx(kernels);
+    char *ptx = portable_ptx(kernels, device && device->sm >= 80);
     RIG_CALL(rig, cuModuleLoadData, &rig->module, ptx);
     free(ptx);
     RIG_CALL(rig, cuStreamCreate, &rig->stream, CU_STREAM_NON_BLOCKING);

@@ -27,7 +27,7 @@ typedef struct Trial {
 
 #define RIG_CALL(rig, name, ...) (void)((rig)->failed = (rig)->failed || !CUDA_OK(&(rig)->error, name, __VA_ARGS__))
 
-/* `kernels` is PTX. Only rig_round_ns needs the device. Close the rig even after a failure. */
+/* `kernels` is PTX. The device may be NULL if nothing is timed. Close the rig even after a failure. */
 void rig_open(Rig *rig, const Device *device, int ordinal, const char *kernels, size_t data_bytes);
 void rig_close(Rig *rig);
 
