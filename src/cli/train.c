@@ -7,6 +7,7 @@
 #include "cli/child.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/output.h"
 #include "cli/present.h"
 #include "device/files.h"
 #include "train/fit.h"
@@ -18,6 +19,7 @@ typedef struct Request {
     const char *gpu, *output, *readings, *profile, *record; /* NULL unless given */
     uint32_t power_readings;
     bool launch;
+    Cases cases;
 } Request;
 
 static void show_progress(size_t done, size_t total)
@@ -26,29 +28,17 @@ static void show_progress(size_t done, size_t total)
         fprintf(stderr, done + 1 < total ? "\rlanewise: launch %zu of %zu" : "\r\033[K", done + 1, total);
 }
 
-static bool save_readings(const Recording *recording, const Cases *cases, const char *path, Error *error)
-{
-    Text text = {0};
-    text_printf(&text, WORKLOAD_MARK "%08x\n" READINGS_HEADINGS, cases_fingerprint(cases));
-    VEC_EACH (reading, recording->readings)
-        reading_print(reading, &text);
-    const bool ok = file_replace(path, text.bytes, text.length, error);
-    if (ok)
-        cli_say("the readings are saved in %s", path);
-    text_free(&text);
-    return ok;
-}
-
 static bool record(const Request *request, const PresentGpu *gpu, const char *path, Error *error)
 {
-    Cases cases = workload_cases(WORKLOAD_SIZES, 1);
     Recording recording = {&gpu->row, gpu->ordinal, request->power_readings, .progress = show_progress};
-    cli_say("measuring %zu launches on the %s, which should be otherwise idle", cases.count, gpu->row.name);
-    const bool ok = workload_record(&cases, &recording, error) && save_readings(&recording, &cases, path, error);
+    cli_say("measuring %zu launches on the %s, which should be otherwise idle", request->cases.count, gpu->row.name);
+    const bool ok = workload_record(&request->cases, &recording, error) &&
+                    readings_save(path, &recording.readings, &request->cases, error);
+    if (ok)
+        cli_say("the readings are saved in %s", path);
     if (*recording.no_power.message)
         cli_say("%s, so only times were measured", recording.no_power.message);
     readings_free(&recording.readings);
-    VEC_FREE(cases);
     return ok;
 }
 
@@ -74,17 +64,6 @@ static char *measure(const Request *request, Device *device, Error *error)
         return path;
     free(path);
     return NULL;
-}
-
-static bool check_fingerprint(const char *path, Error *error)
-{
-    Cases cases = workload_cases(WORKLOAD_SIZES, 1);
-    Text text = {0};
-    const char *mark = file_read(path, SIZE_MAX, &text, error) ? strstr(text_string(&text), WORKLOAD_MARK) : NULL;
-    const bool same = mark && strtoul(mark + strlen(WORKLOAD_MARK), NULL, 16) == cases_fingerprint(&cases);
-    text_free(&text);
-    VEC_FREE(cases);
-    return same || error_set(error, "%s is not of this release's workload; measure again, or give its --profile", path);
 }
 
 /* Runs the workload on the cpu engine, since predictions are made from such counts. */
@@ -153,9 +132,9 @@ static bool train(const Request *request, const Device *device, const char *read
     Readings readings = {0};
     Profile *profile = NULL;
     if (path && model_target(device, &target, error) && readings_load(readings_path, &readings, error))
-        profile = request->profile                          ? profile_load(&request->profile, 1, error)
-                  : check_fingerprint(readings_path, error) ? count_workload(device, error)
-                                                            : NULL;
+        profile = request->profile ? profile_load(&request->profile, 1, error)
+                  : readings_check_workload(readings_path, &request->cases, error) ? count_workload(device, error)
+                                                                                   : NULL;
     bool ok = profile != NULL;
     if (ok) {
         TrainingSet set = training_set_of(profile, &readings, &target);
@@ -168,19 +147,11 @@ static bool train(const Request *request, const Device *device, const char *read
     return ok;
 }
 
-static bool launch(Error *error)
-{
-    Cases cases = workload_cases(WORKLOAD_SIZES, 1);
-    const bool ok = workload_launch(&cases, error);
-    VEC_FREE(cases);
-    return ok;
-}
-
 static bool carry_out(const Request *request, Error *error)
 {
     Device device;
     if (request->launch)
-        return launch(error);
+        return workload_launch(&request->cases, error);
     if (request->readings)
         return device_find(request->gpu, &device, error) && train(request, &device, request->readings, error);
     char *readings = measure(request, &device, error);
@@ -230,6 +201,13 @@ int command_train(int argc, char **argv)
         return usage_error(&usage, "--readings needs --gpu, to name the GPU that they are of");
     if (request.launch + !!request.record + (request.readings || request.profile || request.output) > 1)
         return usage_error(&usage, "--launch and --record make no model, and go with no option that does");
+    char *inputs[] = {(char *)(request.readings ? request.readings : ""),
+                      (char *)(request.profile ? request.profile : "")};
+    if (output_is_an_input(request.output, (Operands){inputs, COUNT_OF(inputs)}))
+        return usage_error(&usage, "the model would replace %s, which it is made from", request.output);
     Error error;
-    return carry_out(&request, &error) ? 0 : cli_fail(&error);
+    request.cases = workload_cases(WORKLOAD_SIZES, 1);
+    const bool ok = carry_out(&request, &error);
+    VEC_FREE(request.cases);
+    return ok ? 0 : cli_fail(&error);
 }

@@ -57,7 +57,7 @@ static Tally tally_of(const Work *work)
         const PtxClass kind = ptx_class_of(insn);
         const bool is_store = row->requests > 0 && global_use_of(insn) == GLOBAL_STORE;
         tally.warps += row->warps;
-        tally.lanes += row->lanes;
+        tally.lanes += row->active_lanes;
         tally.class_warps[kind] += row->warps;
         tally.class_lanes[kind] += row->lanes;
         tally.special += is_special(insn->op) ? row->warps : 0;
@@ -93,7 +93,7 @@ static void add_counts(double *of, const Work *work, const Tally *tally)
     of[FACT_lines] = tally->lines;
     of[FACT_sectors] = tally->sectors;
     of[FACT_stored_sectors] = tally->stored_sectors;
-    of[FACT_footprint] = 0;
+    of[FACT_footprint] = work->traffic.footprint;
     of[FACT_wavefronts] = tally->wavefronts;
     of[FACT_atomics] = tally->class_lanes[PTX_CLASS_ATOMIC];
     of[FACT_blocks] = blocks;
@@ -140,7 +140,7 @@ static void add_terms(double *of, const Estimate *estimate)
 {
     const double *unit_ns = estimate->unit_ns, time_ns = estimate->time_ns;
     double pipe_ns = 0;
-    for (Unit unit = UNIT_FP32; unit <= UNIT_TENSOR; unit++)
+    for (Unit unit = UNIT_FP16; unit <= UNIT_TENSOR; unit++)
         pipe_ns = fmax(pipe_ns, unit_ns[unit]);
     of[FACT_estimate_ns] = time_ns;
     of[FACT_launch_term] = estimate->launch_ns / time_ns;
@@ -167,7 +167,7 @@ static void add_rates(double *of, const Work *work, const Tally *tally, double p
     of[FACT_fp64_rate] = each * work->flops_fp64 / WARP_LANES;
     of[FACT_tensor_rate] = each * work->flops_tensor / 1024;
     of[FACT_sector_rate] = each * tally->sectors;
-    of[FACT_footprint_rate] = each * of[FACT_footprint];
+    of[FACT_footprint_rate] = each * of[FACT_footprint] / SECTOR_BYTES;
     of[FACT_wavefront_rate] = each * tally->wavefronts;
 }
 

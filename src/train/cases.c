@@ -124,13 +124,3 @@ Cases workload_cases(uint32_t sizes, uint32_t shrink)
     }
     return cases;
 }
-
-uint32_t cases_fingerprint(const Cases *cases)
-{
-    uint64_t hash = 0;
-    VEC_EACH (launch, *cases) {
-        const int32_t sizes[] = {launch->n, launch->m, (int32_t)launch->grain};
-        hash = hash_bytes(sizes, sizeof sizes, hash_bytes(launch->kernel, strlen(launch->kernel), hash));
-    }
-    return (uint32_t)hash;
-}

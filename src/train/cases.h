@@ -11,9 +11,6 @@ enum { CASE_ARRAY_BYTES = 256 << 20 }; /* the most of each input, and of the out
 
 enum { WORKLOAD_SIZES = 7 };
 
-/* In a file of readings, the fingerprint follows it. */
-#define WORKLOAD_MARK "# workload "
-
 typedef struct Input {
     Content content;
     size_t bytes;
@@ -31,5 +28,3 @@ typedef VEC(Case) Cases;
 
 /* So many sizes of each kernel, from small to large. `shrink` divides the largest. The caller frees the list. */
 Cases workload_cases(uint32_t sizes, uint32_t shrink);
-/* Tells readings of these cases from those of others. */
-uint32_t cases_fingerprint(const Cases *cases);

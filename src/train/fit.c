@@ -42,14 +42,17 @@ TrainingSet training_set_of(const Profile *profile, const Readings *readings, co
             const EntryModel *model = matches ? analysis_entry(analysis, entry) : NULL;
             if (!model)
                 continue;
-            const Estimate estimate = model_estimate(&model->work, target);
+            Work work =
+                work_of(model->work.kernel, &entry->sum.counts, entry->sum.counted, model->work.shape, &target->device);
+            const Estimate estimate = model_estimate(&work, target);
             /* Repeats find the caches warm, so they can be shorter than a launch on its own. */
             const double repeat_ns = fmin(reading->time_ns, fmax(reading->period_ns - gap_ns, reading->time_ns / 2));
             const Facts facts =
-                facts_of(&model->work, target, &estimate, isnan(reading->period_ns) ? reading->time_ns : repeat_ns);
+                facts_of(&work, target, &estimate, isnan(reading->period_ns) ? reading->time_ns : repeat_ns);
             add_example(&set.times, &timed[entry->kernel->index], &facts, reading->time_ns);
             if (!isnan(reading->power_w))
                 add_example(&set.powers, &metered[entry->kernel->index], &facts, reading->power_w);
+            work_free(&work);
         }
     }
     free(timed);

@@ -3,9 +3,12 @@
 #include <math.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "device/sheet.h"
 
 enum { LARGEST_FILE = 64 << 20 };
+
+static const char WORKLOAD_MARK[] = "# workload ";
 
 bool reading_is_of(const Reading *reading, const char *symbol, Dim3 grid, Dim3 block)
 {
@@ -82,6 +85,36 @@ bool readings_load(const char *path, Readings *readings, Error *error)
     sheet_free(&sheet);
     text_free(&text);
     return ok || error_prefix(error, "%s", path);
+}
+
+static uint32_t fingerprint(const Cases *cases)
+{
+    uint64_t hash = 0;
+    VEC_EACH (launch, *cases) {
+        const int32_t sizes[] = {launch->n, launch->m, (int32_t)launch->grain};
+        hash = hash_bytes(sizes, sizeof sizes, hash_bytes(launch->kernel, strlen(launch->kernel), hash));
+    }
+    return (uint32_t)hash;
+}
+
+bool readings_save(const char *path, const Readings *readings, const Cases *cases, Error *error)
+{
+    Text text = {0};
+    text_printf(&text, "%s%08x\n" READINGS_HEADINGS, WORKLOAD_MARK, fingerprint(cases));
+    VEC_EACH (reading, *readings)
+        reading_print(reading, &text);
+    const bool ok = file_replace(path, text.bytes, text.length, error);
+    text_free(&text);
+    return ok;
+}
+
+bool readings_check_workload(const char *path, const Cases *cases, Error *error)
+{
+    Text text = {0};
+    const char *mark = file_read(path, LARGEST_FILE, &text, error) ? strstr(text_string(&text), WORKLOAD_MARK) : NULL;
+    const bool same = mark && strtoul(mark + strlen(WORKLOAD_MARK), NULL, 16) == fingerprint(cases);
+    text_free(&text);
+    return same || error_set(error, "%s is not of this release's workload; measure again, or give its --profile", path);
 }
 
 void readings_free(Readings *readings)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "base/warp.h"
+#include "train/cases.h"
 
 typedef struct Reading {
     char *symbol;
@@ -21,4 +22,8 @@ bool reading_is_of(const Reading *reading, const char *symbol, Dim3 grid, Dim3 b
 void reading_print(const Reading *reading, Text *text);
 /* Appends those of a file. The error names the row and the cause. */
 bool readings_load(const char *path, Readings *readings, Error *error);
+/* With a mark of the cases that they are of. */
+bool readings_save(const char *path, const Readings *readings, const Cases *cases, Error *error);
+/* Fails unless the file has the mark of these cases. */
+bool readings_check_workload(const char *path, const Cases *cases, Error *error);
 void readings_free(Readings *readings);
