@@ -184,32 +184,33 @@ KERNEL large_buffer_before(const float *in, float *out)
 
 KERNEL large_buffer_after(const float *in, float *out)
 {
-    reverse_in_block<6976>(in, out);
+    reverse_in_block<28160 / 4>(in, out);
 }
 
 constexpr int TAPS = 16;
 
-__device__ __forceinline__ float smooth(float value, int taps, int rounds)
-{
-    float line[TAPS];
-#pragma unroll
-    for (int i = 0; i < taps; i++)
-        line[i] = value + i;
-    for (int round = 0; round < rounds; round++)
-#pragma unroll
-        for (int i = 1; i < taps; i++)
-            line[i] = 0.5f * (line[i] + line[i - 1]);
-    return line[taps - 1];
-}
-
 KERNEL stack_array_before(const float *in, float *out, int taps, int rounds)
 {
-    out[INDEX] = smooth(in[INDEX], taps, rounds);
+    float line[TAPS];
+    for (int i = 0; i < taps; i++)
+        line[i] = in[INDEX] + i;
+    for (int round = 0; round < rounds; round++)
+        for (int i = 1; i < taps; i++)
+            line[i] = 0.5f * (line[i] + line[i - 1]);
+    out[INDEX] = line[taps - 1];
 }
 
 KERNEL stack_array_after(const float *in, float *out, int rounds)
 {
-    out[INDEX] = smooth(in[INDEX], TAPS, rounds);
+    float line[TAPS];
+#pragma unroll
+    for (int i = 0; i < TAPS; i++)
+        line[i] = in[INDEX] + i;
+    for (int round = 0; round < rounds; round++)
+#pragma unroll
+        for (int i = 1; i < TAPS; i++)
+            line[i] = 0.5f * (line[i] + line[i - 1]);
+    out[INDEX] = line[TAPS - 1];
 }
 
 constexpr int BINS = 16;
@@ -380,7 +381,7 @@ int main(int argc, char **argv)
     PAIR(bytes, WORDS / 2, (2 * WORDS / BLOCK, BLOCK)((unsigned char *)in, (unsigned char *)out),
                            (WORDS / 2 / BLOCK, BLOCK)((uchar4 *)in, (uchar4 *)out));
     PAIR(atomic_sum, 1, (1024, BLOCK)(in, out), (1024, BLOCK)(in, out));
-    PAIR(histogram, 256, (4 * MEGA / BLOCK, BLOCK)(in, (unsigned *)out), (1056, BLOCK)(in, (unsigned *)out, 4 * MEGA));
+    PAIR(histogram, 256, (4 * MEGA / BLOCK, BLOCK)(in, (unsigned *)out), (528, BLOCK)(in, (unsigned *)out, 4 * MEGA));
     PAIR(stray_double, MEGA, (MEGA / BLOCK, BLOCK)(in, out, 200), (MEGA / BLOCK, BLOCK)(in, out, 200));
     PAIR(tree, WORDS / BLOCK, (WORDS / BLOCK, BLOCK)(in, out), (WORDS / BLOCK, BLOCK)(in, out));
     // clang-format on

@@ -12,11 +12,13 @@ void row_repack(WorkRow *row, double factor)
     const WorkRow old = *row;
     work_row_scale(row, factor);
     row->lanes = old.lanes;
+    row->active_lanes = old.active_lanes;
     row->l2_sectors = old.l2_sectors;
     row->dram_sectors = old.dram_sectors;
     row->contended = old.contended;
     /* Lanes that shared a sector still do; the others keep theirs. */
     row->sectors = fmax(row->sectors, old.sectors > old.requests ? old.sectors : old.l2_sectors);
+    row->ideal_sectors = old.sectors > 0 ? old.ideal_sectors * row->sectors / old.sectors : 0;
     row->lines = fmax(row->lines, row->sectors / LINE_SECTORS);
 }
 
@@ -24,7 +26,7 @@ void row_to_shared(WorkRow *row, double passes)
 {
     row->shared_requests += row->requests;
     row->wavefronts += row->requests * passes;
-    row->requests = row->lines = row->sectors = row->l2_sectors = row->dram_sectors = row->contended = 0;
+    row->requests = row->lines = row->sectors = row->ideal_sectors = row->l2_sectors = row->dram_sectors = row->contended = 0;
 }
 
 Dim3 block_like(const Subject *subject, uint32_t threads)

@@ -113,6 +113,35 @@ bool step_is_plain_global(const Step *step, PtxOp op)
     return true;
 }
 
+static void want_registers(const PtxOperand *operand, bool *wanted)
+{
+    for (uint32_t i = 0; i < operand->item_count; i++)
+        want_registers(&operand->items[i], wanted);
+    if (operand->kind == PTX_OPERAND_REGISTER)
+        wanted[operand->reg] = true;
+}
+
+void mark_address_steps(const Subject *subject, const Step *access, PtxSpace space, bool *marks)
+{
+    const PtxOperand *address = insn_address(access->insn, space);
+    if (!address)
+        return;
+    bool *wanted = alloc_zeroed(access->code->function->register_count + 1, sizeof *wanted);
+    want_registers(address, wanted);
+    /* The second pass finds what a loop works out for its next iteration. */
+    for (size_t at = 2 * subject->steps.count; at--;) {
+        const Step *step = &subject->steps.items[at % subject->steps.count];
+        const PtxInsn *insn = step->insn;
+        if (step->code != access->code || !insn->has_result || insn->operands[0].kind != PTX_OPERAND_REGISTER ||
+            !wanted[insn->operands[0].reg] || !(ptx_op_properties(insn->op) & PTX_PURE || insn->spaces[0] == PTX_PARAM))
+            continue;
+        marks[step->row] = true;
+        for (uint32_t i = 1; i < insn->operand_count; i++)
+            want_registers(&insn->operands[i], wanted);
+    }
+    free(wanted);
+}
+
 static const Step *step_at(const Subject *subject, const FunctionCode *code, uint32_t position)
 {
     return position < code->function->insn_count ? subject_step(subject, &code->function->insns[position]) : NULL;

@@ -52,6 +52,9 @@ bool step_is_atomic(const Step *step);
 /* Whether it is a load or store of global memory that a compiler or programmer may move or drop. */
 bool step_is_plain_global(const Step *step, PtxOp op);
 
+/* Marks, by row, the steps that work out the address of this one, as far back as the first load from memory. */
+void mark_address_steps(const Subject *subject, const Step *access, PtxSpace space, bool *marks);
+
 /* What a loop did in one launch. */
 typedef struct LoopRun {
     double entries, entry_lanes; /* warps and threads that entered it */

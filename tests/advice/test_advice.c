@@ -162,6 +162,18 @@ static void library_functions_are_charged_to_their_callers(void **state)
     assert_contains(json_text_at(report, "notes.0.message"), "-G");
 }
 
+static void the_tuned_library_is_promised_nothing(void **state)
+{
+    (void)state;
+    json_t *report = profile_of("tuned"), *findings = json_at(report, "findings");
+    assert_true(json_array_size(json_at(report, "kernels")) > 25);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        if (!json_is_null(json_at(finding, "kernel")) && json_number_at(finding, "speedup") > 1.1)
+            fail_msg("%s claims %g for %s", json_text_at(finding, "rule"), json_number_at(finding, "speedup"), json_text_at(finding, "kernel"));
+    }
+}
+
 static void every_rule_has_a_lesson(void **state)
 {
     (void)state;
@@ -191,6 +203,7 @@ int main(void)
         cmocka_unit_test(accesses_raise_what_their_comments_say_and_no_more),
         cmocka_unit_test(kernels_raise_what_their_comments_say_and_no_more),
         cmocka_unit_test(meant_doubles_count_only_where_they_are_slow),
+        cmocka_unit_test(the_tuned_library_is_promised_nothing),
         cmocka_unit_test(every_rule_has_a_lesson),
         cmocka_unit_test(library_functions_are_charged_to_their_callers),
         cmocka_unit_test(the_recorded_patterns_raise_these_and_no_more),

@@ -7,8 +7,10 @@
 #include "advice/words.h"
 #include "record/access.h"
 
-enum { LARGEST_TABLE = 32 * 1024, BLOCKS_PER_SM = 2, SHUFFLES = 6, CLASHES = 3 };
+enum { LARGEST_TABLE = 32 * 1024, BLOCKS_PER_SM = 4, SHUFFLES = 6, CLASHES = 3 };
 
+/* A slice of L2 serves so many neighbouring bytes, and a whole sector in this share of one word's turn. */
+static const double SLICE_BYTES = 512, SECTOR_ROUND = 0.4;
 static const double LEAST_QUEUE = 256;   /* atomics of a launch on one address */
 static const double LEAST_PER_BLOCK = 4; /* of those; fewer have been combined already */
 static const double LEAST_SHARED_TURNS = 8;
@@ -84,7 +86,7 @@ static void advise_on_total(const Subject *subject, const Step *step, Remedies *
     WorkRow *row = remedy_row(remedy, step);
     const double requests = row->requests;
     work_row_scale(row, sums / requests);
-    row->lanes = row->warps;
+    row->lanes = row->turns = row->warps;
     row->contended = fmin(row->contended, is_per_block ? 1 : sums);
     row->shared_requests = row->wavefronts = SHUFFLES * fmin(requests, sums / blocks * subject->warps);
     Site *site = blame(subject, remedy, step, PTX_GLOBAL);
@@ -119,7 +121,7 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
                                   : layout_of(sample).kind == LAYOUT_SCATTERED || !(address.inputs & INPUT_BLOCK);
     const double blocks = fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors);
     if (!is_one_table || span_of(sample) > LARGEST_TABLE || step->work->lanes < LEAST_QUEUE * entries ||
-        step->work->lanes < LEAST_PER_BLOCK * entries * blocks)
+        step->work->lanes < 2 * entries * blocks)
         return;
     Text fix = {0};
     Names names = {0};
@@ -129,14 +131,16 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     text_add(&fix, " in __shared__ memory, do the atomics there, and add it to the global one at the end.");
     if (blocks < (double)subject->shape.blocks)
         text_printf(&fix, " Use a grid-stride loop with about %.0f blocks, so that there are few copies to add.",
-                    4 * blocks);
+                    blocks);
     Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
     text_free(&fix);
-    remedy->after.shape.blocks = MIN_OF(subject->shape.blocks, (uint64_t)(4 * blocks));
+    remedy->after.shape.blocks = (uint64_t)blocks;
     WorkRow *row = remedy_row(remedy, step);
     row_to_shared(row, is_float(step) ? 2 * CLASHES : CLASHES);
-    row->contended = (double)remedy->after.shape.blocks;
-    row->l2_sectors = row->sectors = row->contended * span_of(sample) / SECTOR_BYTES;
+    row->requests = row->lines = blocks * lines;
+    row->l2_sectors = row->sectors = row->ideal_sectors = blocks * ceil(span_of(sample) / SECTOR_BYTES);
+    row->turns = row->requests;
+ row->contended = blocks * fmax(1, fmin(span_of(sample), SLICE_BYTES) / SECTOR_BYTES * SECTOR_ROUND);
     Site *site = blame(subject, remedy, step, PTX_GLOBAL);
     text_printf(&site->evidence, " atomics a launch go to a table of about %.0f element%s, where they queue", entries,
                 entries == 1 ? "" : "s");

@@ -12,6 +12,8 @@
 enum { LARGEST_STRUCT = 256, LARGEST_GROUP = 128 };      /* bytes; a longer stride is taken for a row */
 enum { SHORTEST_SHARED_ROW = 128, SHARING_BLOCK = 256 }; /* elements that are worth a warp; threads */
 
+enum { WIDEST_ACCESS = 16, LARGEST_UNROLLING = 32 };
+
 static const double LEAST_RATIO = 1.5;  /* of an access's sectors to its ideal */
 static const double LEAST_SHARE = 0.01; /* of the kernel's sectors, that a line must waste */
 
@@ -65,13 +67,18 @@ static uint64_t offset_in_stride(const AccessSample *sample, uint64_t stride)
     return sample->addresses[__builtin_ctz(sample->lanes)] % stride;
 }
 
+/* Whether its loop goes through the bytes up to the next thread's, and does not jump beyond them. */
+static bool loop_walks_chunk(const Access *access)
+{
+    const Step *step = access->step;
+    const double advance = step->loop ? fabs(step_stride(step, step->loop, PTX_GLOBAL)) : 0;
+    return advance > 0 && advance <= (double)access->layout.stride && advance <= LARGEST_UNROLLING * access->sample.size;
+}
+
 /* Whether threads also use the element next to this one, in another field or another iteration. */
 static bool has_neighbour(const Subject *subject, const Access *access)
 {
     const uint64_t stride = access->layout.stride, size = access->sample.size;
-    const Step *step = access->step;
-    if (step->loop && fabs(step_stride(step, step->loop, PTX_GLOBAL)) == (double)size)
-        return true;
     const uint64_t offset = offset_in_stride(&access->sample, stride);
     VEC_EACH (other, subject->entry->sum.counts.samples) {
         if (other->space != PTX_GLOBAL || !other->lanes)
@@ -80,7 +87,7 @@ static bool has_neighbour(const Subject *subject, const Access *access)
         if ((apart == size || apart == stride - size) && layout_of(other).stride == stride)
             return true;
     }
-    return false;
+    return loop_walks_chunk(access);
 }
 
 static CureKind cure_for_stride(const Context *context, const AccessLine *line)
@@ -100,11 +107,13 @@ static CureKind cure_for_stride(const Context *context, const AccessLine *line)
         return walks_on && access->step->loop && access->insn->op == PTX_OP_LD ? CURE_TRANSPOSED_COPY : CURE_TILE;
     if (!walks_on)
         return CURE_STRIDE;
-    if (stride == 8 || stride == 16)
+    if (stride <= WIDEST_ACCESS && (stride & (stride - 1)) == 0)
         return CURE_VECTOR;
+    if (elements <= LARGEST_UNROLLING && access->step->loop && !loop_walks_chunk(access) && context->sharing.spans_grid)
+ return CURE_FIELDS;
     const Step *step = access->step;
     const bool is_long = step->loop && sharing_loop(&context->sharing, step) == step->loop &&
-                         context->sharing.longest.iterations >= SHORTEST_SHARED_ROW;
+                         elements >= SHORTEST_SHARED_ROW && context->sharing.longest.iterations >= SHORTEST_SHARED_ROW;
     return is_long && !context->subject->cooperates ? CURE_WARP_PER_ROW : CURE_INTERLEAVE;
 }
 
@@ -140,6 +149,11 @@ static void describe(const Cure *cure, Text *evidence)
         text_printf(evidence, "neighbouring threads are %" PRIu64 " bytes apart", access->layout.stride);
 }
 
+static const char *vector_of(uint64_t bytes)
+{
+    return bytes == 16 ? "float4" : bytes == 8 ? "float2" : bytes == 4 ? "uchar4" : "uchar2";
+}
+
 static void word_fix(const Context *context, const Cure *cure, const char *arrays, Text *fix)
 {
     const uint64_t elements = cure->elements;
@@ -167,8 +181,7 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
     case CURE_VECTOR:
         text_printf(fix,
                     "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. Move them at "
-                    "once, as a vector such as %s.",
-                    elements, arrays, cure->line->worst.layout.stride == 8 ? "float2 or int2" : "float4 or int4");
+                    "once, as a vector such as %s. If they are a struct, declare it __align__(%" PRIu64 ").", elements, arrays, vector_of(cure->line->worst.layout.stride), cure->line->worst.layout.stride);
         break;
     case CURE_INTERLEAVE:
         text_printf(fix,

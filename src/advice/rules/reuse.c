@@ -13,6 +13,7 @@ static const double LEAST_LOADS = 16;         /* per thread */
 static const double LEAST_SHARE = 0.1;        /* of the kernel's requests, that a line must repeat */
 static const double LEAST_TILE_SHARE = 0.5;   /* of the kernel's requests, that tiles must take over */
 static const double LEAST_STEP_SHARE = 0.002; /* likewise, for one load */
+static const double ADDRESSES_LEFT = 0.25;
 static const double LEAST_SPEEDUP = 1.05;
 
 static double all_requests(const Subject *subject)
@@ -166,7 +167,7 @@ static void load_from_tile(WorkRow *row, const Access *access, double sharers)
     row_to_shared(row, is_broadcast ? fmin(1, 2 * bytes / WIDEST_LOAD) + (bytes >= WIDEST_LOAD) : ceil(bytes / 4));
     row->wavefronts += fills * ceil(bytes / 4);
     row->requests = fills;
-    row->sectors = fills * bytes;
+    row->sectors = row->ideal_sectors = fills * bytes;
     row->lines = fills * ceil(bytes / 4);
     row->l2_sectors = fmin(old.l2_sectors, row->sectors);
     row->dram_sectors = fmin(old.dram_sectors, row->sectors);
@@ -192,6 +193,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
         return;
     Remedy *remedy = remedy_start(remedies, subject);
     Names names = {0};
+    bool *finds_address = alloc_zeroed(subject->steps.count, sizeof *finds_address);
     double staged = 0;
     VEC_EACH (step, subject->steps) {
         Access access;
@@ -204,6 +206,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
             continue;
         staged += step->work->requests;
         load_from_tile(remedy_row(remedy, step), &access, sharers);
+        mark_address_steps(subject, step, PTX_GLOBAL, finds_address);
         names_add(&names, global_array_name(subject, step));
         Site *site = remedy_blame(remedy, step, step->work->requests);
         text_clear(&site->evidence);
@@ -213,6 +216,11 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
                     "for themselves",
                     fmin(sharers, subject->shape.threads));
     }
+    /* A tile is indexed by constants. */
+    VEC_EACH (step, subject->steps)
+        if (finds_address[step->row] && step->loop)
+            work_row_scale(remedy_row(remedy, step), ADDRESSES_LEFT);
+    free(finds_address);
     word_tiles(subject, &names, &remedy->fix);
     remedy_drop_light_sites(remedy, staged > LEAST_TILE_SHARE * requests ? LEAST_SHARE * requests : INFINITY);
 }
