@@ -26,7 +26,8 @@ void row_to_shared(WorkRow *row, double passes)
 {
     row->shared_requests += row->requests;
     row->wavefronts += row->requests * passes;
-    row->requests = row->lines = row->sectors = row->ideal_sectors = row->l2_sectors = row->dram_sectors = row->contended = 0;
+    row->requests = row->lines = row->sectors = row->ideal_sectors = row->l2_sectors = row->dram_sectors =
+        row->contended = 0;
 }
 
 Dim3 block_like(const Subject *subject, uint32_t threads)

@@ -121,7 +121,9 @@ bool line_shows_no_condition(Place place)
 static bool list_covers(char *list, const char *rule)
 {
     static const char separators[] = " \t,()[]*/:.;";
-    char *rest;
+    char *rest, *end = strstr(list, "*/");
+    if (end)
+        *end = '\0';
     const char *word = strtok_r(list, separators, &rest);
     if (!word || !(lesson_for(word) || (*word != '-' && strchr(word, '-'))))
         return true;

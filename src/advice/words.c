@@ -19,10 +19,17 @@ void names_add(Names *names, char *name)
         VEC_PUSH(*names, name);
 }
 
+static int by_spelling(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
 void add_names(Text *text, Names *names, const char *otherwise)
 {
-    if (!names->count)
-        text_add(text, otherwise);
+    if (names->count)
+        qsort(names->items, names->count, sizeof *names->items, by_spelling);
+    else
+ text_add(text, otherwise);
     for (size_t i = 0; i < names->count; i++) {
         if (i < MOST_NAMES)
             text_printf(text, "%s`%s`", !i ? "" : i + 1 < names->count ? ", " : " and ", names->items[i]);

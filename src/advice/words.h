@@ -4,7 +4,7 @@
 #include "advice/subject.h"
 #include "base/text.h"
 
-/* Different names, in the order in which they were added. A zeroed list is empty. */
+/* Different names. A zeroed list is empty. */
 typedef VEC(char *) Names;
 
 /* Takes over the name, which may be NULL. */

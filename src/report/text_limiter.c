@@ -168,4 +168,5 @@ void print_kernel_details(Page *page, const Digest *digest, const KernelRow *row
     print_terms(page, model);
     print_roofline(page, model);
     print_traffic(page, model);
+    print_mix(page, row->main);
 }

@@ -51,7 +51,7 @@ KERNEL column_sums(const float *in, float *out, int n) //! small-grid: combine t
 }
 
 // Its iterations cannot be shared, so the fix must not say so.
-KERNEL column_scans(const float *in, float *out, int n) //! small-grid: blocks
+KERNEL column_scans(const float *in, float *out, int n) //! small-grid: Find more parallel work
 {
     float sum = 0;
     for (int row = 0; row < n; row++)

@@ -140,7 +140,7 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     row->requests = row->lines = blocks * lines;
     row->l2_sectors = row->sectors = row->ideal_sectors = blocks * ceil(span_of(sample) / SECTOR_BYTES);
     row->turns = row->requests;
- row->contended = blocks * fmax(1, fmin(span_of(sample), SLICE_BYTES) / SECTOR_BYTES * SECTOR_ROUND);
+    row->contended = blocks * fmax(1, fmin(span_of(sample), SLICE_BYTES) / SECTOR_BYTES * SECTOR_ROUND);
     Site *site = blame(subject, remedy, step, PTX_GLOBAL);
     text_printf(&site->evidence, " atomics a launch go to a table of about %.0f element%s, where they queue", entries,
                 entries == 1 ? "" : "s");

@@ -72,7 +72,8 @@ static bool loop_walks_chunk(const Access *access)
 {
     const Step *step = access->step;
     const double advance = step->loop ? fabs(step_stride(step, step->loop, PTX_GLOBAL)) : 0;
-    return advance > 0 && advance <= (double)access->layout.stride && advance <= LARGEST_UNROLLING * access->sample.size;
+    return advance > 0 && advance <= (double)access->layout.stride &&
+           advance <= LARGEST_UNROLLING * access->sample.size;
 }
 
 /* Whether threads also use the element next to this one, in another field or another iteration. */
@@ -110,7 +111,7 @@ static CureKind cure_for_stride(const Context *context, const AccessLine *line)
     if (stride <= WIDEST_ACCESS && (stride & (stride - 1)) == 0)
         return CURE_VECTOR;
     if (elements <= LARGEST_UNROLLING && access->step->loop && !loop_walks_chunk(access) && context->sharing.spans_grid)
- return CURE_FIELDS;
+        return CURE_FIELDS;
     const Step *step = access->step;
     const bool is_long = step->loop && sharing_loop(&context->sharing, step) == step->loop &&
                          elements >= SHORTEST_SHARED_ROW && context->sharing.longest.iterations >= SHORTEST_SHARED_ROW;
@@ -181,7 +182,8 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
     case CURE_VECTOR:
         text_printf(fix,
                     "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. Move them at "
-                    "once, as a vector such as %s. If they are a struct, declare it __align__(%" PRIu64 ").", elements, arrays, vector_of(cure->line->worst.layout.stride), cure->line->worst.layout.stride);
+                    "once, as a vector such as %s. If they are a struct, declare it __align__(%" PRIu64 ").",
+                    elements, arrays, vector_of(cure->line->worst.layout.stride), cure->line->worst.layout.stride);
         break;
     case CURE_INTERLEAVE:
         text_printf(fix,

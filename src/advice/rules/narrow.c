@@ -73,8 +73,10 @@ static void describe(const Subject *subject, const Step *narrowest, Remedy *reme
         Site *site = remedy_blame(remedy, step, step->work->requests / step_bytes(step));
         const uint32_t bytes = step_bytes(site->step);
         text_clear(&site->evidence);
-        text_printf(&site->evidence, "each thread moves %u byte%s at a time, so a warp's request carries %u of the 512 "
-                    "bytes that it could", bytes, bytes == 1 ? "" : "s", bytes * WARP_LANES);
+        text_printf(&site->evidence,
+                    "each thread moves %u byte%s at a time, so a warp's request carries %u of the 512 "
+                    "bytes that it could",
+                    bytes, bytes == 1 ? "" : "s", bytes * WARP_LANES);
     }
     text_printf(&remedy->fix, "Let each thread take %u neighbouring elements of ", ELEMENTS);
     add_names(&remedy->fix, &names, "each array");
@@ -102,6 +104,10 @@ void find_narrow_accesses(const Subject *subject, Remedies *remedies)
         return;
     /* With a block's threads tied to a tile, or each to a column, taking more elements is no small change. */
     if (narrowest->loop ? !sharing_of(subject).spans_grid : subject->cooperates)
+        return;
+    /* Words are narrow only once the GPU is full of warps; until then, other rules have the cure. */
+    const Estimate *estimate = &subject->model->estimate;
+    if (step_bytes(narrowest) == WORD_BYTES && (estimate->waves < 0.5 || estimate->occupancy.theoretical <= 0.5))
         return;
     Remedy *remedy = remedy_start(remedies, subject);
     remedy->least_speedup = step_bytes(narrowest) < WORD_BYTES ? 0 : LEAST_SPEEDUP_FOR_WORDS;

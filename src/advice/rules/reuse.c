@@ -123,8 +123,11 @@ static double window_of(const Subject *subject, const Step *step)
         taps += near && near->items[0].kind == PTX_OPERAND_REGISTER && near->items[0].reg == address->items[0].reg &&
                 other->code == step->code && fabs((double)(int64_t)(near->value - address->value)) < WARP_LANES * size;
     }
-    const bool slides = step->loop && fabs(step_stride(step, step->loop, PTX_GLOBAL)) <= taps * size;
-    return slides ? taps * loop_run(subject, step->code, step->loop).trips : taps;
+    if (!step->loop)
+        return taps;
+    const LoopRun run = loop_run(subject, step->code, step->loop);
+    const bool slides = fabs(step_stride(step, step->loop, PTX_GLOBAL)) * run.trips <= 1.01 * run.iterations * size;
+    return slides ? fmax(taps, run.iterations) : taps;
 }
 
 /* The threads of a block that load each element, or 1. */
