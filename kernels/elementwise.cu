@@ -19,7 +19,8 @@ __device__ inline void update(int64_t n, float alpha, const float *__restrict__ 
     }
     const float *from = x + first;
     const float4 quad = is_quad_aligned(from) ? quad_at(from) : float4{from[0], from[1], from[2], from[3]};
-    quad_at(y + first) = ADD ? multiply_add(alpha, quad, quad_at(y + first)) : quad;
+    /* The compiler splits a plain assignment of `quad` into four stores. */
+    __stwb(&quad_at(y + first), ADD ? multiply_add(alpha, quad, quad_at(y + first)) : quad);
 }
 
 static __global__ void __launch_bounds__(ELEMENTWISE_THREADS) scopy(int64_t n, const float *x, float *y)

@@ -348,7 +348,8 @@ KERNEL tree_after(const float *in, float *out)
 /* PAIR(name, words of output, (launch of the first)(its arguments), (launch of the second)(its arguments)) */
 #define LAUNCH(...) <<<__VA_ARGS__>>>
 #define PAIR(name, count, before, after) \
-    harness.pair(#name, count, [&] { name##_before LAUNCH before; }, [&] { name##_after LAUNCH after; })
+    harness.pair(                        \
+        #name, count, [&] { name##_before LAUNCH before; }, [&] { name##_after LAUNCH after; })
 
 int main(int argc, char **argv)
 {

@@ -60,7 +60,9 @@ static size_t room_left(const Page *page)
 /* How much of a line's rest goes on this line: whole words, or part of one that no line could hold. */
 static size_t wrap_point(const Page *page, const char *safe, size_t length)
 {
-    const size_t fitting = terminal_fit(safe, room_left(page));
+    /* The last column is kept for a comma or full stop that the next call may start with. */
+    const size_t room = room_left(page), kept = room > 1 && room != SIZE_MAX && !strchr(",.;:)", *safe);
+    const size_t fitting = terminal_fit(safe, room - kept);
     if (fitting >= length)
         return length;
     size_t end = fitting;

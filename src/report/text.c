@@ -12,7 +12,7 @@ enum { NAMED_KERNELS = 3, NAME_COLUMNS = 40 };
 /* How much of each list is shown. */
 typedef struct Plan {
     Extent kernels;     /* those in full get their limiter and source */
-    size_t whole_table; /* the most kernels that are listed without abridging */
+    size_t whole_table; /* the most kernels that are listed without abridging, if all have counts */
     Extent findings;
     size_t timeline_rows, notes;
 } Plan;
@@ -171,7 +171,10 @@ static void add_pattern(Text *text, const char *name)
 static void print_next_steps(Page *page, const Digest *digest, const KernelRows *rows, const char *path, bool abridged)
 {
     const Finding *first = digest->findings.count ? digest->findings.items[0] : NULL;
-    const ProfileKernel *kernel = rows->count ? rows->items[0].main->kernel : NULL;
+    const ProfileKernel *kernel = NULL;
+    for (size_t i = rows->count; i--;)
+        if (rows->items[i].main->sum.counts.rows.count)
+            kernel = rows->items[i].main->kernel;
     for (size_t i = digest->findings.count; i--;)
         if (digest->findings.items[i]->kernel && !digest->findings.items[i]->minor)
             kernel = digest->findings.items[i]->kernel;
@@ -230,6 +233,14 @@ static size_t print_kernels_in_full(Page *page, const Digest *digest, const Kern
     return most ? rows->count - shown - uncounted : 0;
 }
 
+static bool all_have_counts(const KernelRows *rows)
+{
+    VEC_EACH (row, *rows)
+        if (!row->main->sum.counts.rows.count)
+            return false;
+    return true;
+}
+
 void print_text(const Digest *digest, const ReportOptions *options, FILE *out)
 {
     const Plan plan = plan_for(digest, options);
@@ -239,7 +250,8 @@ void print_text(const Digest *digest, const ReportOptions *options, FILE *out)
     print_overview(&page, digest, &rows);
     if (!digest->filtered)
         print_verdict(&page, digest);
-    size_t left_out = rows.count > plan.whole_table;
+    size_t left_out = rows.count > (all_have_counts(&rows) ? plan.whole_table : plan.kernels.most) &&
+                      rows.count - 1 > plan.kernels.most;
     if (rows.count > (digest->filtered ? 1 : 0)) {
         page_end_line(&page);
         print_kernel_table(&page, digest, &rows, left_out ? plan.kernels.most : SIZE_MAX);

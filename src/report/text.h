@@ -25,7 +25,8 @@ typedef struct Extent {
 void print_kernel_table(Page *page, const Digest *digest, const KernelRows *rows, size_t most);
 /* Returns how many did not get all. An `in_full` of SIZE_MAX abridges nothing. */
 size_t print_findings(Page *page, const Digest *digest, Extent extent);
-/* A kernel's launch, limiter and traffic. `total_ns` is of all the kernels. */
+/* A kernel's launch and limiter; if it was asked for by name, also its roofline, traffic and mix.
+ * `total_ns` is of all the kernels. */
 void print_kernel_details(Page *page, const Digest *digest, const KernelRow *row, double total_ns);
 /* Its source, with the cost of each line. */
 void print_annotated_source(Page *page, const Digest *digest, const ProfileEntry *entry);

@@ -153,7 +153,7 @@ static size_t choose_widths(const Page *page, const KernelRow *rows, size_t coun
         }
         if (!is_known)
             continue;
-        if (c > 0 && used + GAP + needed + MIN_OF(name_width, (size_t)NARROWEST_NAME) > width)
+        if (c > 0 && used + GAP + needed + MIN_OF(name_width, MAX_OF((size_t)NARROWEST_NAME, width / 20 * 11)) > width)
             break;
         used += widths[c] = GAP + needed;
     }

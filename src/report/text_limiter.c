@@ -165,6 +165,8 @@ void print_kernel_details(Page *page, const Digest *digest, const KernelRow *row
     print_verdict_of(page, model);
     print_units(page, model);
     print_waits(page, model);
+    if (!digest->filtered)
+        return;
     print_terms(page, model);
     print_roofline(page, model);
     print_traffic(page, model);

@@ -4,7 +4,7 @@
 #include "analysis/traffic.h"
 #include "report/text.h"
 
-enum { CONTEXT_LINES = 2, GAP = 2, NUMBER_COLUMNS = 6, LEAST_CODE_COLUMNS = 44 };
+enum { CONTEXT_LINES = 2, GAP = 2, NUMBER_COLUMNS = 6, LEAST_CODE_COLUMNS = 64, NARROW_WIDTH = 110 };
 
 static const double HOT_SHARE = 0.1, NOTABLE_SHARE = 0.05; /* of the warps' time */
 
@@ -117,7 +117,7 @@ static size_t width_of(const Listing *self, size_t figure)
 static void choose_widths(Listing *self)
 {
     const size_t width = self->page->terminal.width;
-    const size_t room = width ? width - NUMBER_COLUMNS - MIN_OF((size_t)LEAST_CODE_COLUMNS, width * 2 / 5) : SIZE_MAX;
+    const size_t room = width ? width - NUMBER_COLUMNS - MIN_OF((size_t)LEAST_CODE_COLUMNS, width / 2) : SIZE_MAX;
     for (unsigned rank = 0; rank < COUNT_OF(figures); rank++) {
         for (size_t i = 0; i < COUNT_OF(figures); i++) {
             const size_t needed = figures[i].rank == rank ? width_of(self, i) : 0;
@@ -167,7 +167,9 @@ static void print_line(const Listing *self, Place place, const LineCost *cost)
     page_right(page, STYLE_DIM, label_printf("%u", place.line).text, NUMBER_COLUMNS);
     page_clipped(page, STYLE_DIM, code && *code ? " | " : " |");
     const size_t code_column = page->column;
-    page_code(page, style, code ? code : "");
+    /* A narrow terminal has room for only half of the indentation. */
+    const bool is_narrow = page->terminal.width && page->terminal.width < NARROW_WIDTH;
+    page_code(page, style, !code ? "" : is_narrow ? code + strspn(code, " \t") / 2 : code);
     page_end_line(page);
     free(code);
     print_marks(self, place, code_column);

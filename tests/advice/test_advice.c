@@ -173,7 +173,8 @@ static void the_tuned_library_is_promised_nothing(void **state)
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         if (!json_is_null(json_at(finding, "kernel")) && json_number_at(finding, "speedup") > 1.1)
-            fail_msg("%s claims %g for %s", json_text_at(finding, "rule"), json_number_at(finding, "speedup"), json_text_at(finding, "kernel"));
+            fail_msg("%s claims %g for %s", json_text_at(finding, "rule"), json_number_at(finding, "speedup"),
+                     json_text_at(finding, "kernel"));
     }
 }
 

@@ -6,8 +6,8 @@ enum { WORDS = 1 << 22 };
 
 static int run_all(float *a, float *b, float *c)
 {
-    static const int products[][3] = {{32, 32, 32},  {128, 128, 128}, {256, 256, 256}, {768, 768, 64},
-                                      {1024, 1, 512}, {1024, 8, 256}, {16, 16, 4096},  {100, 300, 77}};
+    static const int products[][3] = {{32, 32, 32},   {128, 128, 128}, {256, 256, 256}, {768, 768, 64},
+                                      {1024, 1, 512}, {1024, 8, 256},  {16, 16, 4096},  {100, 300, 77}};
     static const int lengths[] = {1000, 100000, WORDS}, sides[] = {100, 700};
     int status = 0;
     for (unsigned i = 0; i < sizeof products / sizeof *products; i++) {
