@@ -3,6 +3,9 @@
 #include "advice/words.h"
 #include "record/access.h"
 
+/* Of the kernel's cost: that one line must waste, or many lines together. */
+static const double LEAST_SHARE = 0.01, LEAST_SPREAD_SHARE = 0.1;
+
 bool access_of(const Subject *subject, const Step *step, PtxSpace space, Access *access)
 {
     const InsnCounts *counts = step->counts;
@@ -41,6 +44,16 @@ void access_lines_add(AccessLines *lines, const Access *access)
     if (access->cost.actual - access->cost.ideal > line->worst.cost.actual - line->worst.cost.ideal)
         line->worst = *access;
     VEC_PUSH(line->accesses, *access);
+}
+
+double least_line_waste(const AccessLines *lines, double kernel_cost)
+{
+    double all = 0, most = 0;
+    VEC_EACH (line, *lines) {
+        all += line->cost.actual - line->cost.ideal;
+        most = MAX_OF(most, line->cost.actual - line->cost.ideal);
+    }
+    return all >= LEAST_SPREAD_SHARE * kernel_cost ? MIN_OF(LEAST_SHARE * kernel_cost, most / 2) : LEAST_SHARE * kernel_cost;
 }
 
 void access_lines_free(AccessLines *lines)

@@ -32,6 +32,8 @@ typedef VEC(AccessLine) AccessLines;
 bool access_of(const Subject *subject, const Step *step, PtxSpace space, Access *access);
 void access_lines_add(AccessLines *lines, const Access *access);
 void access_lines_free(AccessLines *lines);
+/* The waste from which a line is reported, in a kernel whose accesses of that space cost so much. */
+double least_line_waste(const AccessLines *lines, double kernel_cost);
 
 /* Whether its requests mostly cost as much as the worst one. */
 bool access_is_steady(const Access *access);

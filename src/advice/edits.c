@@ -5,7 +5,7 @@
 #include "cache/geometry.h"
 
 static const double NEAR_TIE = 1.03;
-static const double TILED_SHARE = 0.02; /* of the instructions, that use shared memory */
+static const double TILE_USES = 2; /* shared requests for each global one */
 
 void row_repack(WorkRow *row, double factor)
 {
@@ -78,11 +78,16 @@ uint32_t best_block_size(const Subject *subject, uint32_t least, uint32_t most)
     return best;
 }
 
+bool is_tiled(const Subject *subject)
+{
+    const Totals *totals = &subject->entry->totals;
+    return (double)totals->shared_requests > TILE_USES * (double)(totals->global_load_requests + totals->global_store_requests);
+}
+
 bool has_fixed_shape(const Subject *subject)
 {
     const bool is_pinned = subject->kernel->max_threads.x || subject->kernel->required_threads.x;
-    const double shared_requests = entry_per_launch(subject->entry, subject->entry->totals.shared_requests);
-    return is_pinned && (!(subject->inputs & INPUT_BLOCK_DIM) || shared_requests > TILED_SHARE * subject->instructions);
+    return is_pinned && (!(subject->inputs & INPUT_BLOCK_DIM) || subject->cooperates);
 }
 
 static bool stays_put(const Step *step, const Loop *loop, PtxOp op)

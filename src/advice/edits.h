@@ -15,6 +15,8 @@ Work work_regrouped(const Subject *subject, uint32_t threads);
 /* Of the usual block sizes from `least` to `most`, the one that the model likes best; 0 if none fits. Those nearest
  * to 256 win a near tie. */
 uint32_t best_block_size(const Subject *subject, uint32_t least, uint32_t most);
+/* Whether its shared memory saves it global requests, so that less would cost more of those. */
+bool is_tiled(const Subject *subject);
 /* Whether the kernel pins its block size and has it compiled in, so that another shape needs another kernel. */
 bool has_fixed_shape(const Subject *subject);
 

@@ -4,7 +4,7 @@
 
 #include "base/vec.h"
 
-enum { MOST_LOOPS = 2048, MOST_CARRIED = 512 }; /* they only bound our own time and memory */
+enum { MOST_STRIDES = 1 << 23, MOST_LOOPS = 2048, MOST_CARRIED = 512 }; /* they only bound our own time and memory */
 
 typedef VEC(const PtxInsn *) InsnList;
 
@@ -287,7 +287,8 @@ Loops loops_of(const PtxFunction *function, const PtxFlow *flow, Arena *arena)
 {
     Visit *visits = walk(flow);
     VEC(Loop *) found = {0};
-    for (uint32_t head = 0; head < flow->block_count && found.count < MOST_LOOPS; head++) {
+    const size_t most = MIN_OF(MOST_LOOPS, MOST_STRIDES / (function->register_count + flow->block_count + 1));
+    for (uint32_t head = 0; head < flow->block_count && found.count < most; head++) {
         Loop *loop = loop_at(flow, visits, head, arena);
         if (loop)
             VEC_PUSH(found, loop);

@@ -1,5 +1,9 @@
 #include "advice/rule.h"
 
+enum { MOST_SITES = 32 };
+
+static const double LIGHT_SHARE = 0.1; /* of the worst site's waste */
+
 Remedy *remedy_start(Remedies *remedies, const Subject *subject)
 {
     Remedy *remedy = alloc_zeroed(1, sizeof *remedy);
@@ -46,11 +50,16 @@ Site *remedy_blame_line(Remedy *remedy, Place place)
     return site;
 }
 
-void remedy_drop_light_sites(Remedy *remedy, double least_waste)
+void remedy_prune(Remedy *remedy, double least_waste)
 {
+    double all = 0, most = 0;
+    VEC_EACH (site, remedy->sites) {
+        all += site->waste;
+        most = MAX_OF(most, site->waste);
+    }
     size_t kept = 0;
     VEC_EACH (site, remedy->sites) {
-        if (site->waste >= least_waste)
+        if (all >= least_waste && site->waste > LIGHT_SHARE * most && kept < MOST_SITES)
             remedy->sites.items[kept++] = *site;
         else
             text_free(&site->evidence);

@@ -32,8 +32,8 @@ Remedy *remedy_with(Remedies *remedies, const Subject *subject, const char *fix)
 /* Both return the line's site, which is valid until the next call. */
 Site *remedy_blame(Remedy *remedy, const Step *step, double waste);
 Site *remedy_blame_line(Remedy *remedy, Place place);
-/* Forgets the sites that waste less. */
-void remedy_drop_light_sites(Remedy *remedy, double least_waste);
+/* Forgets all sites unless they waste so much together; else those that waste far less than the worst. */
+void remedy_prune(Remedy *remedy, double least_waste);
 /* Takes over `after`. */
 void remedy_set_work(Remedy *remedy, Work after);
 void remedies_free(Remedies *remedies);
@@ -62,3 +62,6 @@ static inline WorkRow *remedy_row(Remedy *remedy, const Step *step)
 #define RULE(name, function) void function(const Subject *subject, Remedies *remedies);
 KERNEL_RULES(RULE)
 #undef RULE
+
+/* Neighbouring elements that a thread moves one at a time, which is both uncoalesced and narrow. */
+void find_split_vectors(const Subject *subject, Remedies *remedies);

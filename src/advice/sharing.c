@@ -46,6 +46,14 @@ static bool adds_grid_size(const Step *step, const Loop *loop)
     return false;
 }
 
+bool loop_spans_grid(const Subject *subject, const Loop *loop)
+{
+    VEC_EACH (step, subject->steps)
+        if (step->loop == loop && adds_grid_size(step, loop))
+            return true;
+    return false;
+}
+
 /* As a search does. */
 static bool leaves_by_data(const Step *step, const Loop *loop)
 {
@@ -79,10 +87,11 @@ static Verdict judge(const Subject *subject, const FunctionCode *code, const Loo
         const bool stores = step_is_plain_global(step, PTX_OP_ST);
         walks |= moves;
         verdict.sums |= stores && !moves;
-        verdict.spans_grid |= step->loop == loop && adds_grid_size(step, loop);
+        
         is_ordered = is_ordered || step_is_barrier(step) || leaves_by_data(step, loop) ||
                      (stores && moves && reads_own_results(subject, loop, step));
     }
+    verdict.spans_grid = loop_spans_grid(subject, loop);
     verdict.can_share = verdict.spans_grid || (!is_ordered && (walks || verdict.sums));
     return verdict;
 }

@@ -16,6 +16,8 @@ typedef struct Sharing {
 } Sharing;
 
 Sharing sharing_of(const Subject *subject);
+/* Whether a loop strides by the size of the grid. */
+bool loop_spans_grid(const Subject *subject, const Loop *loop);
 /* The one that a step lies in, or NULL. */
 const Loop *sharing_loop(const Sharing *sharing, const Step *step);
 /* As if `ways` threads shared each thread's iterations, in blocks of so many threads. */

@@ -38,6 +38,12 @@ void subject_free(Subject *subject);
 const Step *subject_step(const Subject *subject, const PtxInsn *insn);
 /* The time that the model gives to an edited copy of the subject's work. */
 double subject_time_ns(const Subject *subject, const Work *work);
+/* Whether its threads do so little that the launch itself is most of what they cost, however they are grouped. */
+static inline bool subject_is_slight(const Subject *subject)
+{
+    return subject->instructions < 64 * subject->warps;
+}
+
 /* How many of a block's threads do the same as one another, since the kernel never reads their y or z. */
 uint32_t subject_repeats(const Subject *subject);
 

@@ -29,7 +29,7 @@ void add_names(Text *text, Names *names, const char *otherwise)
     if (names->count)
         qsort(names->items, names->count, sizeof *names->items, by_spelling);
     else
- text_add(text, otherwise);
+        text_add(text, otherwise);
     for (size_t i = 0; i < names->count; i++) {
         if (i < MOST_NAMES)
             text_printf(text, "%s`%s`", !i ? "" : i + 1 < names->count ? ", " : " and ", names->items[i]);

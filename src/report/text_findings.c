@@ -12,6 +12,7 @@ enum { ALWAYS_IN_FULL = 3 }; /* after those, a minor finding gets only its title
 typedef struct Folded {
     const Finding *finding;
     size_t others; /* instances */
+    const char *other_rule; /* that has the very same fix, or NULL */
 } Folded;
 
 typedef VEC(Folded) FoldedList;
@@ -21,8 +22,13 @@ static bool is_other_instance(const Finding *a, const Finding *b)
     if (!a->entry || !b->entry)
         return false;
     const size_t stem = strcspn(a->kernel->name, "<");
-    return a->kernel->name[stem] && strncmp(a->kernel->name, b->kernel->name, stem + 1) == 0 &&
+    return a->kernel != b->kernel && a->kernel->name[stem] && strncmp(a->kernel->name, b->kernel->name, stem + 1) == 0 &&
            place_compare(a->place, b->place) == 0 && strcmp(a->rule, b->rule) == 0;
+}
+
+static bool is_same_advice(const Finding *a, const Finding *b)
+{
+    return a->entry && b->entry && a->kernel == b->kernel && place_compare(a->place, b->place) == 0 && strcmp(a->fix, b->fix) == 0;
 }
 
 static FoldedList fold(const Digest *digest)
@@ -33,12 +39,14 @@ static FoldedList fold(const Digest *digest)
         if (finding->leader != finding)
             continue;
         size_t at = 0;
-        while (at < list.count && !is_other_instance(list.items[at].finding, finding))
+        while (at < list.count && !is_other_instance(list.items[at].finding, finding) && !is_same_advice(list.items[at].finding, finding))
             at++;
-        if (at < list.count)
-            list.items[at].others++;
+        if (at == list.count)
+            VEC_PUSH(list, (Folded){.finding = finding});
+        else if (list.items[at].finding->kernel == finding->kernel)
+            list.items[at].other_rule = finding->rule;
         else
-            VEC_PUSH(list, (Folded){finding, 0});
+            list.items[at].others++;
     }
     return list;
 }
@@ -57,8 +65,10 @@ static void print_title(Page *page, size_t number, const Folded *folded, bool al
     if (finding->place.source)
         page_words(page, STYLE_BOLD, " %s:%u:", finding->place.source->name, finding->place.line);
     page_words(page, finding->minor ? STYLE_BOLD : STYLE_WARNING, " %s", finding->rule);
+    if (folded->other_rule)
+        page_words(page, STYLE_PLAIN, " and %s", folded->other_rule);
     if (name)
-        page_words(page, STYLE_PLAIN, " in %s", name);
+ page_words(page, STYLE_PLAIN, " in %s", name);
     if (folded->others)
         page_words(page, STYLE_PLAIN, " and %s",
                    label_plural(folded->others, "other instance", "other instances").text);

@@ -165,6 +165,16 @@ KERNEL wide_filter(const float *in, float *out, int n)
     out[INDEX] = sum;
 }
 
+KERNEL square_filter(const float *in, float *out)
+{
+    const float *corner = &in[INDEX_Y * 512 + INDEX];
+    float sum = 0;
+    for (int y = 0; y < 5; y++)
+        for (int x = 0; x < 5; x++)
+            sum += corner[y * 512 + x]; //! missed-reuse: Stage `in`
+    out[INDEX_Y * BLOCK + INDEX] = sum;
+}
+
 KERNEL three_points(const float *in, float *out)
 {
     out[INDEX] = in[INDEX] + in[INDEX + 1] + in[INDEX + 2];
@@ -177,6 +187,12 @@ CHURNS(ignores_y) //! missed-reuse: blockDim.y of 1
 KERNEL copies_bytes(const char *in, char *out)
 {
     out[INDEX] = in[INDEX]; //! narrow-access: uchar4
+}
+
+KERNEL copies_one_by_one(const float *in, float *out)
+{
+    for (int k = 0; k < 4; k++)
+        out[4 * INDEX + k] = in[4 * INDEX + k]; //! narrow-access: such as float4
 }
 
 KERNEL copies_words(const float *in, float *out)
@@ -334,12 +350,13 @@ int main()
     for (auto kernel : {indexed_by_data, indexed_by_counter, sums_in_memory, sums_in_register, wide_filter,
                         stray_literal, float_literal, needless_barrier, short_steps})
         kernel<<<BLOCKS, BLOCK>>>(in, out, 16);
-    for (auto kernel : {indexed_by_constants, prints, three_points, copies_words, one_total, small_histogram,
+    for (auto kernel : {indexed_by_constants, prints, three_points, copies_one_by_one, copies_words, one_total, small_histogram,
                         shared_total, own_addresses, harmless_literal, double_function, tree, silenced_by_name})
         kernel<<<BLOCKS, BLOCK>>>(in, out);
     spills<<<BLOCKS, BLOCK>>>(in, out, 4);
     naive_product<<<dim3(16, 33), dim3(16, 16)>>>(in, in, out, 64);
     tiled_product<<<dim3(16, 33), dim3(16, 16)>>>(in, in, out, 64);
+    square_filter<<<dim3(8, 33), dim3(32, 8)>>>(in, out);
     ignores_y<<<BLOCKS, dim3(128, 4)>>>(in, out, 100);
     copies_bytes<<<BLOCKS, BLOCK>>>((char *)in, (char *)out);
     silenced<<<BLOCKS, BLOCK>>>((char *)in, (char *)out, nullptr);

@@ -11,7 +11,7 @@ enum { LARGEST_TABLE = 32 * 1024, BLOCKS_PER_SM = 4, SHUFFLES = 6, CLASHES = 3 }
 
 /* A slice of L2 serves so many neighbouring bytes, and a whole sector in this share of one word's turn. */
 static const double SLICE_BYTES = 512, SECTOR_ROUND = 0.4;
-static const double LEAST_QUEUE = 256;   /* atomics of a launch on one address */
+static const double LEAST_QUEUE = 128;   /* atomics of a launch on one address */
 static const double LEAST_PER_BLOCK = 4; /* of those; fewer have been combined already */
 static const double LEAST_SHARED_TURNS = 8;
 static const double LEAST_SPEEDUP = 1.05; /* where each warp makes only one */
@@ -119,9 +119,9 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     const bool is_one_table = figures->hottest_atomics
                                   ? step->work->contended * lines * 4 >= step->work->requests
                                   : layout_of(sample).kind == LAYOUT_SCATTERED || !(address.inputs & INPUT_BLOCK);
-    const double blocks = fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors);
-    if (!is_one_table || span_of(sample) > LARGEST_TABLE || step->work->lanes < LEAST_QUEUE * entries ||
-        step->work->lanes < 2 * entries * blocks)
+    const double blocks = ceil(fmin(fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors),
+                                    step->work->lanes / (LEAST_PER_BLOCK * entries)));
+    if (!is_one_table || span_of(sample) > LARGEST_TABLE || step->work->lanes < LEAST_QUEUE * entries)
         return;
     Text fix = {0};
     Names names = {0};

@@ -12,7 +12,6 @@
 enum { ALL_BANKS_BYTES = SHARED_BANKS * BANK_BYTES };
 
 static const double LEAST_RATIO = 1.2;  /* of an access's passes to its ideal */
-static const double LEAST_SHARE = 0.01; /* of the kernel's passes, that a line must waste */
 
 /* The fix for one line. Lines that get the same words share a remedy. */
 typedef struct Cure {
@@ -288,8 +287,9 @@ void find_bank_conflicts(const Subject *subject, Remedies *remedies)
         if (access.cost.actual > LEAST_RATIO * access.cost.ideal && has_conflict(&access))
             access_lines_add(&lines, &access);
     }
+    const double least = least_line_waste(&lines, (double)subject->entry->totals.shared_wavefronts);
     VEC_EACH (line, lines)
-        if (line->cost.actual - line->cost.ideal >= LEAST_SHARE * (double)subject->entry->totals.shared_wavefronts)
+ if (line->cost.actual - line->cost.ideal >= least)
             advise(subject, &all, line, remedies);
     access_lines_free(&lines);
     VEC_FREE(all);

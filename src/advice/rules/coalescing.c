@@ -15,7 +15,6 @@ enum { SHORTEST_SHARED_ROW = 128, SHARING_BLOCK = 256 }; /* elements that are wo
 enum { WIDEST_ACCESS = 16, LARGEST_UNROLLING = 32 };
 
 static const double LEAST_RATIO = 1.5;  /* of an access's sectors to its ideal */
-static const double LEAST_SHARE = 0.01; /* of the kernel's sectors, that a line must waste */
 
 typedef enum CureKind {
     CURE_FIELDS,
@@ -310,7 +309,14 @@ static void advise_by_cure(const Context *context, CureList *cures, Remedies *re
     }
 }
 
-void find_uncoalesced(const Subject *subject, Remedies *remedies)
+/* A sum that is kept in memory belongs in a register, and not in another layout. */
+static bool is_repeated(const Subject *subject, const Step *step)
+{
+    return step->loop && !subject->cooperates && !step_is_atomic(step) && step_stride(step, step->loop, PTX_GLOBAL) == 0 &&
+           step->work->warps > 4 * subject->warps;
+}
+
+static void find_cures(const Subject *subject, bool only_vectors, Remedies *remedies)
 {
     Context context = {.subject = subject};
     AccessLines lines = {0};
@@ -324,18 +330,33 @@ void find_uncoalesced(const Subject *subject, Remedies *remedies)
         const bool uses_y = access.address.inputs & INPUT_YZ;
         sectors += access.cost.actual;
         context.has_second_axis |= uses_y && !is_flat;
-        if (is_wasteful(&access))
-            access_lines_add(&lines, &access);
+        if (is_wasteful(&access) && !is_repeated(subject, step))
+ access_lines_add(&lines, &access);
         else if (uses_y && access_is_consecutive(&access))
             context.walks_along_rows = true;
     }
     if (lines.count)
         context.sharing = sharing_of(subject);
     CureList cures = {0};
-    VEC_EACH (line, lines)
-        if (line->cost.actual - line->cost.ideal >= LEAST_SHARE * sectors)
-            VEC_PUSH(cures, cure_for(&context, line));
+    const double least = least_line_waste(&lines, sectors);
+    VEC_EACH (line, lines) {
+        if (line->cost.actual - line->cost.ideal < least)
+            continue;
+        const Cure cure = cure_for(&context, line);
+        if (!only_vectors || cure.kind == CURE_VECTOR)
+            VEC_PUSH(cures, cure);
+    }
     advise_by_cure(&context, &cures, remedies);
     VEC_FREE(cures);
     access_lines_free(&lines);
+}
+
+void find_uncoalesced(const Subject *subject, Remedies *remedies)
+{
+    find_cures(subject, false, remedies);
+}
+
+void find_split_vectors(const Subject *subject, Remedies *remedies)
+{
+    find_cures(subject, true, remedies);
 }

@@ -10,7 +10,6 @@
 enum { LARGEST_IN_REGISTERS = 512, LARGEST_CALL_FRAMES = 128, LEAST_SPILL = 16, WORD_BYTES = 4 };
 
 static const double LEAST_SHARE = 0.01;     /* of the kernel's instructions, that use local memory */
-static const double LEAST_LINE_SHARE = 0.1; /* of those, that a line must have */
 
 typedef struct Frame {
     uint64_t declared_bytes; /* of the arrays that the PTX declares, in the kernel and what it can call */
@@ -97,9 +96,9 @@ static void find_arrays(const Subject *subject, uint64_t bytes, Remedies *remedi
         by_lane += step_address(step, PTX_LOCAL).spread > SPREAD_COARSE ? step->work->warps : 0;
     }
     VEC_EACH (site, remedy->sites)
-        if (site->waste >= LEAST_LINE_SHARE * accesses && is_librarys(subject, site->step))
+        if (is_librarys(subject, site->step))
             site->waste = 0;
-    remedy_drop_light_sites(remedy, LEAST_LINE_SHARE * accesses);
+    remedy_prune(remedy, LEAST_SHARE * subject->instructions);
     VEC_EACH (site, remedy->sites) {
         add_amount(&site->evidence, site->waste / subject->warps);
         text_printf(&site->evidence,

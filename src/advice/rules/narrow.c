@@ -91,6 +91,7 @@ static double narrowness(const Step *step)
 
 void find_narrow_accesses(const Subject *subject, Remedies *remedies)
 {
+    find_split_vectors(subject, remedies);
     double requests = 0, narrow = 0;
     const Step *narrowest = NULL;
     VEC_EACH (step, subject->steps) {
@@ -103,7 +104,7 @@ void find_narrow_accesses(const Subject *subject, Remedies *remedies)
     if (!narrowest || narrow < LEAST_SHARE * requests)
         return;
     /* With a block's threads tied to a tile, or each to a column, taking more elements is no small change. */
-    if (narrowest->loop ? !sharing_of(subject).spans_grid : subject->cooperates)
+    if (narrowest->loop ? !loop_spans_grid(subject, narrowest->loop) : subject->cooperates)
         return;
     /* Words are narrow only once the GPU is full of warps; until then, other rules have the cure. */
     const Estimate *estimate = &subject->model->estimate;

@@ -9,7 +9,7 @@ enum { SHARING_BLOCK = 256, REGISTER_UNIT = 8, SHARED_UNIT = 256 };
 
 static const double LOW = 0.5, VERY_LOW = 0.25; /* the second is worth a mention even where it costs nothing */
 static const double LEAST_SPEEDUP = 1.03;
-static const double DEEPEST_REGISTER_CUT = 1.0 / 3;
+static const double DEEPEST_REGISTER_CUT = 0.4;
 
 static Occupancy occupancy_for(const Subject *subject, LaunchShape shape)
 {
@@ -50,7 +50,7 @@ static bool try_sharing_memory(const Subject *subject, Remedy *remedy)
 static bool try_less_shared_memory(const Subject *subject, Remedy *remedy)
 {
     const Occupancy now = subject->model->estimate.occupancy;
-    if (now.limit != LIMIT_SHARED || has_fixed_shape(subject))
+    if (now.limit != LIMIT_SHARED || subject->kernel->min_blocks)
         return false;
     LaunchShape *shape = &remedy->after.shape, without = *shape;
     without.shared_bytes = 0;
@@ -59,8 +59,8 @@ static bool try_less_shared_memory(const Subject *subject, Remedy *remedy)
     shape->shared_bytes = subject->device->shared_per_sm / MAX_OF(wanted, 1) / SHARED_UNIT * SHARED_UNIT;
     while (shape->shared_bytes > SHARED_UNIT && occupancy_for(subject, *shape).blocks_per_sm < wanted)
         shape->shared_bytes -= SHARED_UNIT;
-    text_printf(&remedy->fix,
-                "Use at most %u bytes of shared memory a block, with a smaller tile or by reusing a buffer",
+    remedy->rough = is_tiled(subject);
+    text_printf(&remedy->fix, "Use at most %u bytes of shared memory a block, with a smaller tile or by reusing a buffer",
                 shape->shared_bytes);
     return true;
 }
@@ -69,7 +69,7 @@ static bool try_less_shared_memory(const Subject *subject, Remedy *remedy)
 static bool try_fewer_registers(const Subject *subject, Remedy *remedy)
 {
     const Occupancy now = subject->model->estimate.occupancy;
-    if (now.limit != LIMIT_REGISTERS || subject->kernel->max_threads.x || subject->kernel->max_registers)
+    if (now.limit != LIMIT_REGISTERS || subject->kernel->min_blocks || subject->kernel->max_registers)
         return false;
     LaunchShape *shape = &remedy->after.shape;
     const double least = subject->shape.registers * (1 - DEEPEST_REGISTER_CUT);

@@ -10,8 +10,8 @@ enum { WIDEST_TILE = 32, WIDEST_LOAD = 16, LEAST_WINDOW = 8 };
 static const double LEAST_TRIPS = 4;
 static const double LEAST_SHARERS = 8;        /* threads of a block that load each element */
 static const double LEAST_LOADS = 16;         /* per thread */
-static const double LEAST_SHARE = 0.1;        /* of the kernel's requests, that a line must repeat */
-static const double LEAST_TILE_SHARE = 0.5;   /* of the kernel's requests, that tiles must take over */
+static const double LEAST_SHARE = 0.1;        /* of the kernel's requests, that loops must repeat */
+static const double LEAST_TILE_SHARE = 0.4;   /* of the kernel's requests, that tiles must take over */
 static const double LEAST_STEP_SHARE = 0.002; /* likewise, for one load */
 static const double ADDRESSES_LEFT = 0.25;
 static const double LEAST_SPEEDUP = 1.05;
@@ -107,7 +107,7 @@ static void find_repeats_in_loops(const Subject *subject, Remedies *remedies)
     text_add(fix, self.stores ? " in a local variable during the loop, and store it once, after the loop."
                               : " into a local variable before the loop.");
     text_add(fix, " The compiler cannot, as long as the pointers may overlap (they are not __restrict__).");
-    remedy_drop_light_sites(self.remedy, LEAST_SHARE * all_requests(subject));
+    remedy_prune(self.remedy, LEAST_SHARE * all_requests(subject));
 }
 
 /* Values that belong in a tile. */
@@ -140,7 +140,11 @@ static double sharers_of(const Subject *subject, const Access *access)
     if (sharers > 1 || !access_is_consecutive(access) || access->address.spread == SPREAD_DATA)
         return sharers;
     const double window = window_of(subject, access->step);
-    return window >= LEAST_WINDOW ? window : 1;
+    /* The rows of a two-dimensional window overlap too, which only the footprint shows. */
+    const Traffic *traffic = &subject->model->work.traffic;
+    const double uses = traffic->source == TRAFFIC_GUESSED ? 1 : traffic->l1_read / fmax(traffic->footprint_read, 1);
+    const double area = subject->inputs & INPUT_THREAD_Y ? fmin(window * window, uses) : 1;
+    return fmax(window, area) >= LEAST_WINDOW ? fmax(window, area) : 1;
 }
 
 /* That reach a step. */
@@ -197,7 +201,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
     Remedy *remedy = remedy_start(remedies, subject);
     Names names = {0};
     bool *finds_address = alloc_zeroed(subject->steps.count, sizeof *finds_address);
-    double staged = 0;
+    
     VEC_EACH (step, subject->steps) {
         Access access;
         if (!step_is_plain_global(step, PTX_OP_LD) || !access_of(subject, step, PTX_GLOBAL, &access) ||
@@ -207,7 +211,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
         const double sharers = sharers_of(subject, &access) * share_of_threads(subject, step);
         if (sharers < LEAST_SHARERS || fills_a_tile(subject, step))
             continue;
-        staged += step->work->requests;
+        
         load_from_tile(remedy_row(remedy, step), &access, sharers);
         mark_address_steps(subject, step, PTX_GLOBAL, finds_address);
         names_add(&names, global_array_name(subject, step));
@@ -225,7 +229,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
             work_row_scale(remedy_row(remedy, step), ADDRESSES_LEFT);
     free(finds_address);
     word_tiles(subject, &names, &remedy->fix);
-    remedy_drop_light_sites(remedy, staged > LEAST_TILE_SHARE * requests ? LEAST_SHARE * requests : INFINITY);
+    remedy_prune(remedy, LEAST_TILE_SHARE * requests);
 }
 
 /* Threads that all do the same. */

@@ -12,7 +12,7 @@ enum { SPLIT_BLOCK = 256, LEAST_ITERATIONS_LEFT = 4, MOST_TILE_CUTS = 4 };
 static const double MOST_BUSY_SHARE = 0.75; /* of the multiprocessors */
 static const double MOST_FILL = 0.125;      /* of the GPU's warps, where all multiprocessors have a block */
 static const double LEAST_SPEEDUP = 1.02;   /* a launch that has next to no work is not too small for it */
-static const double LEAST_LONG_NS = 4000; /* of a launch for which a rewrite is worth suggesting */
+static const double LEAST_LONG_NS = 4000;   /* of a launch for which a rewrite can gain anything */
 static const double WORTH_A_REWRITE = 1.25; /* over what a change to the launch alone gains */
 
 static double capacity_in_threads(const Subject *subject)
@@ -127,7 +127,8 @@ static bool try_smaller_tiles(const Subject *subject, Remedy *remedy)
 static Remedy *advise_in_general(const Subject *subject, Remedies *remedies)
 {
     Remedy *remedy = remedy_start(remedies, subject);
-    remedy->after.shape.blocks *= 2;
+    if (subject->model->estimate.body_ns > LEAST_LONG_NS)
+ remedy->after.shape.blocks *= 2;
     remedy->rough = true;
     text_add(&remedy->fix, "Find more parallel work: divide each block's job between two or more blocks, or run "
                            "independent launches together, in one grid or in separate streams.");
@@ -153,8 +154,8 @@ void find_small_grid(const Subject *subject, Remedies *remedies)
             best_ns = time_ns;
         }
     }
-    const Estimate *estimate = &subject->model->estimate;
-    if (!best && leaves_idle && !subject->kernel->max_threads.x && estimate->body_ns > LEAST_LONG_NS)
+    
+    if (!best && leaves_idle && !subject->kernel->max_threads.x && !subject_is_slight(subject))
         best = advise_in_general(subject, remedies);
     if (best)
         describe(subject, &remedy_blame_line(best, subject->heading)->evidence);

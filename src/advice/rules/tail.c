@@ -10,7 +10,7 @@
 enum { SMALLEST_BLOCK = 64 };
 
 static const double LEAST_STRETCH = 1.25; /* of the rounds that are run, over those that the work would fill */
-static const double LEAST_SPEEDUP = 1.04; /* where memory binds, a few blocks can use all of it */
+static const double LEAST_SPEEDUP = 1.04; /* for blocks that end as soon as they start */
 
 static double stretch_of(uint64_t blocks, uint64_t at_once)
 {
@@ -60,7 +60,7 @@ void find_tail(const Subject *subject, Remedies *remedies)
     if (stretch_of(blocks, at_once) < LEAST_STRETCH || has_fixed_shape(subject))
         return;
     Remedy *remedy = remedy_start(remedies, subject);
-    remedy->least_speedup = LEAST_SPEEDUP;
+    remedy->least_speedup = subject_is_slight(subject) ? LEAST_SPEEDUP : 0;
     advise(subject, at_once, remedy);
     Text *evidence = &remedy_blame_line(remedy, subject->heading)->evidence;
     if (blocks > wave)
