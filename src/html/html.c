@@ -87,9 +87,10 @@ void print_html(const Digest *digest, FILE *out)
     Catalog catalog = catalog_of(digest);
     Parts parts = {.out = out, .budget = SIZE_MAX, .used = code};
     parts_print(&parts, part_of_json(&parts, overview_data(&catalog)), "overview", 0);
+    fputs("<script>main();</script>\n", out);
     print_spans(&parts, &catalog, TIMELINE_BUDGET);
     parts.budget = PAGE_BUDGET;
     print_details(&parts, &catalog);
     catalog_free(&catalog);
-    fputs("<script>main();</script>\n</body>\n</html>\n", out);
+    fputs("</body>\n</html>\n", out);
 }

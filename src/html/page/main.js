@@ -55,7 +55,7 @@ async function buildPage() {
   if (location.hash) await (follow() ?? document.getElementById(location.hash.slice(1))?.scrollIntoView());
 }
 
-/** Called at the end of the file. `data-ready` on the body tells a script that everything is drawn. */
+/** Called once the overview is read. `data-ready` on the body tells a script that everything is drawn. */
 async function main() {
   try {
     await buildPage();

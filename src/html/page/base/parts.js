@@ -3,11 +3,22 @@
 /** @type {Map<string, Promise<any>>} */
 const loadedParts = new Map();
 
-/** @param {Element} element */
-function inflate(element) {
-  const characters = atob(element.textContent ?? "");
+/** The page starts to draw while the browser still reads the parts that follow the overview. */
+const allPartsRead = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
+
+/** Newer browsers have a faster way.
+ * @param {string} text @returns {Uint8Array} */
+function decodeBase64(text) {
+  if ("fromBase64" in Uint8Array) return /** @type {any} */ (Uint8Array).fromBase64(text);
+  const characters = atob(text);
   const bytes = new Uint8Array(characters.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+  return bytes;
+}
+
+/** @param {Element} element */
+function inflate(element) {
+  const bytes = decodeBase64(element.textContent ?? "");
   const inflater = new /** @type {any} */ (window).DecompressionStream("deflate");
   return new Response(/** @type {any} */ (new Blob([bytes]).stream()).pipeThrough(inflater));
 }
@@ -17,6 +28,7 @@ function inflate(element) {
 function loadJson(kind, number = 0) {
   const id = `${kind}-${number}`;
   const load = async () => {
+    if (kind !== "overview") await allPartsRead;
     const element = document.getElementById(id);
     if (!element) return null;
     return element.getAttribute("type") === "application/json"
@@ -30,6 +42,7 @@ function loadJson(kind, number = 0) {
 
 /** @param {string} kind */
 async function loadBytes(kind) {
+  await allPartsRead;
   const element = document.getElementById(`${kind}-0`);
   return element && new Uint8Array(await inflate(element).arrayBuffer());
 }

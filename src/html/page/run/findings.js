@@ -14,7 +14,7 @@ function gainBadge({ minor, rough, speedup, saved_ns, kernel }) {
   return html(
     "span",
     { class: "gain", title },
-    html("b", "", rough && "~", formatRatio(speedup)),
+    html("b", "", rough && "~", formatRatio(speedup), html("small", "", kernel == null ? " run" : " kernel")),
     !!saved_ns && html("small", "", `saves ${formatTime(saved_ns)}`),
   );
 }
@@ -91,7 +91,7 @@ function findingItem(report, finding, open) {
   const where = html(
     "p",
     "where",
-    finding.kernel == null ? "the whole run" : kernelLink(report, finding.kernel),
+    finding.kernel == null ? "on the host" : kernelLink(report, finding.kernel),
     target && [" at ", lineLink(report, target)],
   );
   const item = html(
@@ -118,8 +118,10 @@ function findingsSection(report) {
     return section("findings", "Findings", html("div", "card", nothing("No rule found waste in this run.")));
   const pictured = findings.slice(0, 8).find((finding) => finding.warp && !finding.minor);
   const list = html("ol", "findings");
-  const pages = pager(list, 8, (/** @type {Finding} */ finding, position) =>
-    findingItem(report, finding, position === 0 || finding === pictured),
+  const pages = pager(
+    list,
+    clamp(findings.filter((finding) => !finding.minor).length + 1, 4, 8),
+    (/** @type {Finding} */ finding, position) => findingItem(report, finding, position === 0 || finding === pictured),
   );
   pages.show(findings);
   const left = report.finding_count - findings.length;

@@ -2,7 +2,7 @@
 
 const RUN_PARTS = {
   compute: ["kernels bound by compute", "--series-0"],
-  memory: ["bound by memory", "--series-1"],
+  memory: ["kernels bound by memory", "--series-1"],
   kernels: ["kernels with no counts", "--series-rest"],
   transfers: ["transfers", "--to-device"],
   launches: ["launching and waiting", "--series-2"],

@@ -4,6 +4,7 @@
  * @typedef {object} SpanRow
  * @property {Track} track
  * @property {number} count
+ * @property {number} last the latest end
  * @property {Float64Array} start
  * @property {Float64Array} end
  * @property {Float64Array} busy
@@ -41,27 +42,29 @@ function decodeRows(part, bytes) {
       const merged = column(Uint32Array, count);
       const correlation = new Uint32Array(count);
       const busy = new Float64Array(count + 1);
+      let last = 0;
       for (let i = 0; i < count; i++) {
         busy[i + 1] = busy[i] + (amount && merged?.[i] ? amount[i] : end[i]);
         start[i] = (i ? end[i - 1] : 0) + signed(start[i]);
         end[i] += start[i];
+        last = Math.max(last, end[i]);
         if (steps) correlation[i] = (i ? correlation[i - 1] : 0) + signed(steps[i]);
       }
-      return { track, count, start, end, busy, label, correlation, amount, merged };
+      return { track, count, last, start, end, busy, label, correlation, amount, merged };
     }),
   );
 }
 
 /** The first span that starts at or after a time.
- * @param {SpanRow} row @param {number} ns @param {number} [from] */
+ * @param {SpanRow} row @param {number} ns @param {number} [from] @returns {number} */
 function firstFrom(row, ns, from = 0) {
-  let [low, high] = [from, row.count];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (row.start[middle] < ns) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return d3.bisectLeft(row.start, ns, from);
+}
+
+/** Of some spans, the one that is running when half of their time is spent: most likely, one of the longest kind.
+ * @param {SpanRow} row @param {number} from @param {number} to @returns {number} */
+function typicalSpan({ busy }, from, to) {
+  return d3.bisectRight(busy, (busy[from] + busy[to]) / 2, from + 1, to) - 1;
 }
 
 /** The span at a time, or the nearest within `reach` of it; else null.

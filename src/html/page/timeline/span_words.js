@@ -2,11 +2,11 @@
 
 /** @type {Record<string, string>} */
 const DIRECTIONS = {
-  "to-device": "host to GPU",
-  "to-host": "GPU to host",
+  "to-device": "to the GPU",
+  "to-host": "to the host",
   "in-device": "within the GPU",
   "in-host": "within the host",
-  peer: "GPU to GPU",
+  peer: "to another GPU",
 };
 
 /** The legend's words for each colour but the kernels'. */

@@ -2,27 +2,6 @@
 
 const TIMELINE_HEIGHT = 480;
 
-/** From the first start to the last end, with a margin.
- * @param {SpanRow[]} rows @returns {[number, number]} */
-function extentOf(rows) {
-  const from = d3.min(rows, (/** @type {SpanRow} */ row) => row.start[0]);
-  const to = d3.max(rows, (/** @type {SpanRow} */ row) => d3.max(row.end.subarray(-64)));
-  return [from - 0.02 * (to - from), to + 0.02 * (to - from)];
-}
-
-/** @param {Overview} report @param {TracksPart} part @param {SpanAt[]} spans the chosen one, and its partner */
-function chosenWords(report, part, spans) {
-  const labels = spans.map(({ row, index }) => part.labels[row.label[index]]);
-  const [label] = labels;
-  const { file, line } = labels.find((each) => each.file != null) ?? label;
-  return [
-    swatch(spanColor(label)),
-    label.kernel == null ? html("b", "name", spanName(report, label)) : kernelLink(report, label.kernel),
-    ` ${spanFacts(label, spans[0])}`,
-    file != null && line != null && [" · called at ", lineLink(report, { file, line })],
-  ];
-}
-
 /** @param {Overview} report @param {Set<string>} colors those in use */
 function timelineLegend(report, colors) {
   const kernels = report.kernels.slice(0, SERIES_COLORS).map((kernel, number) => [seriesColor(number), kernel.name]);
@@ -36,89 +15,90 @@ function timelineLegend(report, colors) {
   );
 }
 
+/** @param {Record<string, () => void>} keys @param {((folded: boolean) => void) | null} fold */
+function timelineButtons(keys, fold) {
+  /** @param {string} words @param {string} key @param {string} [label] */
+  const button = (words, key, label) =>
+    html("button", { type: "button", onclick: keys[key], "aria-label": label }, words);
+  return html(
+    "div",
+    "tools",
+    html("div", "switcher", button("+", "+", "Zoom in"), button("−", "-", "Zoom out"), button("Whole run", "Home")),
+    fold && switcher("Long pauses of the GPU", ["Fold pauses", "To scale"], (choice) => fold(!choice)),
+  );
+}
+
+/** @param {TracksPart} part */
+function mergingRemark({ host_grain_ns, device_grain_ns }) {
+  const grain = Math.max(host_grain_ns, device_grain_ns);
+  const words = `To keep this file small, ${device_grain_ns ? "spans" : "the host's spans"} within ${formatTime(grain)} of each other are merged. \`--format trace\` has every one.`;
+  return grain > 0 && html("p", "remark", prose(words));
+}
+
 /** @param {Overview} report @param {TracksPart} part @param {SpanRow[]} rows */
 function timelineView(report, part, rows) {
-  const { tops, labels, height } = stackRows(part, rows);
+  const { tops, labels, height: fullHeight } = stackRows(part, rows);
   const { canvas, paint, colors } = timelinePainter(report, part, tops);
-  const total = Math.max(1, extentOf(rows)[1]);
-  const deviceRows = rows.filter((row) => isOnDevice(row.track));
-  const work = extentOf(deviceRows.length ? deviceRows : rows);
-  const [axis, origin, inSight] = [
-    svg("svg", { height: 22, "aria-hidden": "true" }),
-    html("span", "remark"),
-    html("output", "remark"),
-  ];
-  const hint =
-    "Scroll or pinch to zoom, drag to pan, and click a span. Keys: + − ← → to move, N and P for spans, ↑ ↓ for rows, Enter to fit.";
-  const readout = html("p", { class: "readout", "aria-live": "polite" }, html("span", "remark", hint));
-  const shownHeight = Math.min(height, TIMELINE_HEIGHT);
-  const surface = html("div", { style: `height:${height}px` }, canvas);
+  const height = Math.min(fullHeight, TIMELINE_HEIGHT);
+  const total = Math.max(
+    1,
+    d3.max(rows, (/** @type {SpanRow} */ row) => row.last),
+  );
+  const pauses = foldsOf(rows, total);
+  const axis = svg("svg", { height: 22, "aria-hidden": "true" });
+  const [origin, inSight] = [html("span", "remark"), html("span", "remark")];
+  const readout = html("p", { class: "readout", "aria-live": "polite" }, chosenWords(report, part, []));
+  const surface = html("div", { style: `height:${fullHeight}px` }, canvas);
   const scroller = html(
     "div",
-    { class: "tracks", style: `height:${shownHeight}px`, tabindex: -1 },
+    { class: "tracks", style: `height:${height}px`, tabindex: -1 },
     html("div", "labels", labels),
     surface,
   );
   /** @type {SpanAt[]} */
   let chosen = [];
+  let folds = pauses;
   let pending = false;
 
   /** @returns {Viewport} */
   const viewport = () => {
-    const [from, to] = zoom.range();
-    return { from, to, width: surface.clientWidth, height: shownHeight, scroll: scroller.scrollTop };
+    const [x, width] = [zoom.pixels(), surface.clientWidth];
+    return { x, from: x.invert(0), to: x.invert(width), folds, width, height, scroll: scroller.scrollTop };
+  };
+  const draw = () => {
+    pending = false;
+    const view = viewport();
+    paint(view, chosen);
+    const base = drawTimeAxis(axis, view);
+    origin.textContent = base ? formatMoment(base) : "";
+    inSight.textContent = `${formatTime(view.to - view.from)} in sight`;
+    Object.assign(canvas.dataset, { from: view.from, to: view.to });
   };
   const redraw = () => {
-    if (pending) return;
+    if (!pending) requestAnimationFrame(draw);
     pending = true;
-    requestAnimationFrame(() => {
-      pending = false;
-      const view = viewport();
-      paint(view, chosen);
-      const base = drawTimeAxis(axis, view);
-      origin.textContent = base ? formatMoment(base) : "";
-      inSight.textContent = `${formatTime(view.to - view.from)} in sight`;
-      Object.assign(canvas.dataset, { from: view.from, to: view.to });
-    });
   };
   const zoom = timeZoom(canvas, total, redraw);
-
-  /** @param {MouseEvent} event */
-  const spanUnder = ({ offsetX, offsetY }) => {
-    const { from, to, width, scroll } = viewport();
-    const row = rows.find(
-      (each) => Math.abs(offsetY + scroll - (tops.get(each) ?? 0) - SPAN_HEIGHT / 2) <= SPAN_HEIGHT / 2,
-    );
-    return row ? spanNear(row, from + ((to - from) * offsetX) / width, (3 * (to - from)) / width) : null;
+  const fold = (/** @type {boolean} */ folded) => {
+    folds = folded ? pauses : [];
+    zoom.fold(folds);
   };
-  /** @param {SpanAt | null} span */
-  const choose = (span) => {
-    const partner = span && partnerOf(rows, span);
-    chosen = span ? (partner ? [span, partner] : [span]) : [];
-    replace(readout, span ? chosenWords(report, part, chosen) : html("span", "remark", hint));
+
+  const choose = (/** @type {SpanAt | null} */ span) => {
+    chosen = [span, span && partnerOf(rows, span)].flatMap((each) => each ?? []);
+    replace(readout, chosenWords(report, part, chosen));
     redraw();
   };
-  const fit = () => {
-    if (!chosen.length) return;
-    const [start, end] = [chosen[0].row.start[chosen[0].index], chosen[0].row.end[chosen[0].index]];
-    zoom.show(start - (end - start) / 2, end + (end - start) / 2);
-  };
-  /** Chooses another span, and brings it into sight.
-   * @param {number} across spans @param {number} down rows */
-  const step = (across, down) => () => {
-    const { from, to } = viewport();
-    const [now] = chosen;
-    const row = now ? rows[clamp(rows.indexOf(now.row) + down, 0, rows.length - 1)] : (deviceRows[0] ?? rows[0]);
-    const index = clamp(
-      now && !down ? now.index + across : firstFrom(row, now ? now.row.start[now.index] : from),
-      0,
-      row.count - 1,
-    );
-    if (row.start[index] > to || row.end[index] < from) zoom.pan((row.start[index] - from) / (to - from) - 0.5);
+  const step = (/** @type {number} */ across, /** @type {number} */ down) => () => {
+    const { from, to, x, width } = viewport();
+    const { row, index } = spanAfterStep(rows, chosen[0], across, down, from);
+    if (row.start[index] > to || row.end[index] < from) zoom.pan(x(row.start[index]) / width - 0.5);
     const top = tops.get(row) ?? 0;
-    scroller.scrollTop = clamp(scroller.scrollTop, top + 2 * SPAN_HEIGHT - shownHeight, top - SPAN_HEIGHT);
+    scroller.scrollTop = clamp(scroller.scrollTop, top + 2 * SPAN_HEIGHT - height, top - SPAN_HEIGHT);
     choose({ row, index });
   };
+  const fit = () =>
+    chosen.length && zoom.show(chosen[0].row.start[chosen[0].index], chosen[0].row.end[chosen[0].index], 0.5);
   const scale = (/** @type {number} */ factor) => () => zoom.scale(factor, chosen[0]?.row.start[chosen[0].index]);
   const keys = {
     "+": scale(2),
@@ -135,7 +115,7 @@ function timelineView(report, part, rows) {
     Escape: () => choose(null),
   };
   const onpointermove = (/** @type {PointerEvent} */ event) => {
-    const span = event.buttons ? null : spanUnder(event);
+    const span = event.buttons ? null : spanUnder(tops, viewport(), event);
     const label = span && part.labels[span.row.label[span.index]];
     showTip(
       label && [html("b", "name", spanName(report, label)), html("div", "", spanFacts(label, span))],
@@ -148,46 +128,29 @@ function timelineView(report, part, rows) {
     {
       tabindex: 0,
       role: "application",
-      "aria-label": `Timeline. ${hint}`,
-      style: `height:${shownHeight}px`,
+      "aria-label": `Timeline. ${TIMELINE_HINT}`,
       onkeydown: (event) => onKey(event, keys),
       onpointermove,
       onpointerleave: () => showTip(),
-      onclick: (event) => choose(spanUnder(event)),
+      onclick: (event) => choose(spanUnder(tops, viewport(), event)),
       ondblclick: fit,
     },
     [],
   );
+  canvas.style.height = `${height}px`;
   scroller.addEventListener("scroll", redraw);
   document.addEventListener("themechange", redraw);
-  zoom.show(...work);
+  fold(true);
   onWidth(surface, zoom.resize);
 
-  /** @param {string} words @param {() => void} onclick @param {string} [label] */
-  const button = (words, onclick, label) => html("button", { type: "button", onclick, "aria-label": label }, words);
-  const buttons = html(
-    "div",
-    "switcher",
-    button("+", keys["+"], "Zoom in"),
-    button("−", keys["-"], "Zoom out"),
-    button("GPU work", () => zoom.show(...work)),
-    button("Whole run", keys.Home),
-  );
-  const grain = Math.max(part.host_grain_ns, part.device_grain_ns);
+  const tools = html("div", "tools", timelineButtons(keys, pauses.length ? fold : null), inSight);
   return [
-    html("div", "tools", buttons, inSight),
+    tools,
     html("div", "ruler", origin, axis),
     scroller,
     readout,
     timelineLegend(report, colors),
-    grain > 0 &&
-      html(
-        "p",
-        "remark",
-        prose(
-          `To keep this file small, ${part.device_grain_ns ? "spans" : "the host's spans"} within ${formatTime(grain)} of each other are merged. \`--format trace\` has every one.`,
-        ),
-      ),
+    mergingRemark(part),
   ];
 }
 

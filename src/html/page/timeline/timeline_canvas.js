@@ -5,8 +5,8 @@ const SPAN_HEIGHT = 22;
 const TRACK_GAP = 6;
 const PROCESS_HEADING = 24;
 
-/** What is in sight: a stretch of time, and the rows from so far down.
- * @typedef {{from: number, to: number, width: number, height: number, scroll: number}} Viewport */
+/** What is in sight: a stretch of time, and the rows from so far down. `x` is a scale from nanoseconds to pixels.
+ * @typedef {{from: number, to: number, x: any, folds: Stretch[], width: number, height: number, scroll: number}} Viewport */
 
 /** Each row's top, and the labels beside them.
  * @param {TracksPart} part @param {SpanRow[]} rows */
@@ -60,15 +60,14 @@ function timelinePainter(report, part, tops) {
   };
 
   /** @param {SpanRow} row @param {number} y @param {Viewport} view */
-  const paintRow = (row, y, { from, to, width }) => {
-    const nsPerPixel = (to - from) / width;
+  const paintRow = (row, y, { from, to, x, width }) => {
     pen.fillStyle = color("--sunken");
     pen.fillRect(0, y, width, SPAN_HEIGHT);
     for (let i = Math.max(0, firstFrom(row, from) - 1); i < row.count && row.start[i] <= to; ) {
-      const left = Math.max(0, (row.start[i] - from) / nsPerPixel);
-      const right = Math.min(width, (row.end[i] - from) / nsPerPixel);
-      pen.fillStyle = color(colorNames[row.label[i]]);
+      const left = Math.max(0, x(row.start[i]));
+      const right = Math.min(width, x(row.end[i]));
       if (right - left >= 1) {
+        pen.fillStyle = color(colorNames[row.label[i]]);
         const share = row.merged?.[i] ? (row.busy[i + 1] - row.busy[i]) / (row.end[i] - row.start[i]) : 1;
         paintShare(left, right - left - (right - left > 4 ? 1 : 0), y, share);
         if (!row.merged?.[i]) write(spanName(report, part.labels[row.label[i]]), left, y, right - left);
@@ -77,8 +76,11 @@ function timelinePainter(report, part, tops) {
         i++;
       } else {
         // The last span that starts in this pixel may be a long one, and then has its own turn.
-        let next = firstFrom(row, from + (Math.floor(left) + 1) * nsPerPixel, i + 1);
+        const pixelEnd = x.invert(Math.floor(left) + 1);
+        const nsPerPixel = pixelEnd - x.invert(Math.floor(left));
+        let next = firstFrom(row, pixelEnd, i + 1);
         if (next > i + 1 && row.end[next - 1] - row.start[next - 1] >= nsPerPixel) next--;
+        pen.fillStyle = color(colorNames[row.label[typicalSpan(row, i, next)]]);
         paintShare(Math.floor(left), 1, y, next > i + 1 ? (row.busy[next] - row.busy[i]) / nsPerPixel : 1);
         i = next;
       }
@@ -94,20 +96,35 @@ function timelinePainter(report, part, tops) {
     pen.fillRect(x, y + SPAN_HEIGHT - filled, width, filled);
   };
 
+  /** @param {Viewport} view */
+  const shadeFolds = ({ x, folds, width, height }) => {
+    pen.save();
+    pen.fillStyle = color("--card");
+    pen.strokeStyle = color("--idle");
+    pen.setLineDash([3, 3]);
+    for (const fold of folds) {
+      const [left, right] = fold.map((ns) => Math.round(clamp(x(ns), -2, width + 2)));
+      pen.globalAlpha = 0.55;
+      pen.fillRect(left, 0, right - left, height);
+      pen.globalAlpha = 1;
+      pen.strokeRect(left + 0.5, -1, right - left - 1, height + 2);
+    }
+    pen.restore();
+  };
+
   /** Outlines the chosen span, and joins it to its partner.
    * @param {SpanAt[]} spans @param {Viewport} view */
-  const outline = (spans, { from, to, width, scroll }) => {
-    const xOf = (/** @type {number} */ ns) => ((ns - from) / (to - from)) * width;
+  const outline = (spans, { x, width, scroll }) => {
     const boxes = spans.map(({ row, index }) => ({
-      left: xOf(row.start[index]),
-      right: xOf(row.end[index]),
+      left: x(row.start[index]),
+      right: x(row.end[index]),
       y: (tops.get(row) ?? 0) - scroll,
     }));
     pen.strokeStyle = color("--ink");
     pen.lineWidth = 1.5;
     pen.beginPath();
     for (const { left, right, y } of boxes) {
-      const [x1, x2] = [left, right].map((x) => clamp(x, -4, width + 4));
+      const [x1, x2] = [left, right].map((edge) => clamp(edge, -4, width + 4));
       pen.rect(x1 - 1, y - 0.5, x2 - x1 + 2, SPAN_HEIGHT + 1);
     }
     const [upper, lower] = boxes.sort((a, b) => a.y - b.y);
@@ -126,6 +143,7 @@ function timelinePainter(report, part, tops) {
     pen.font = `11px ${color("--mono")}`;
     for (const [row, top] of tops)
       if (top + SPAN_HEIGHT > view.scroll && top < view.scroll + view.height) paintRow(row, top - view.scroll, view);
+    shadeFolds(view);
     outline(chosen, view);
   };
   return { canvas, paint, colors: new Set(colorNames) };

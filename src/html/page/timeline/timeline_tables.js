@@ -19,9 +19,13 @@ function timelineTables({ copies, calls, ranges, ranks }) {
   };
   return html(
     "div",
-    "pair",
+    "trio",
     table("copies", "Copies", copies, [
-      { title: "Kind", style: "wide", cell: (row) => `${row.direction}, ${row.memory}` },
+      {
+        title: "Kind",
+        style: "wide",
+        cell: (row) => `${row.direction.replace(/^(host|device) to/, "to")}, ${row.memory}`,
+      },
       number("Count", (row) => row.count, formatWhole, "extra"),
       number("Bytes", (row) => row.bytes, formatBytes),
       number("Time", (row) => row.time_ns, formatTime),

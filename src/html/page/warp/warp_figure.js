@@ -1,15 +1,17 @@
 // One real warp's 32 lanes, falling on sectors or banks. The reader can follow a lane, and see the same lanes packed.
 
-/** @param {number} fromX @param {number} toX */
-function threadPath(fromX, toX) {
-  return d3.linkVertical()({ source: [fromX, LANE_BOTTOM], target: [toX, MEMORY_TOP] });
+/** A lane's thread reaches down to the top of what has landed in its sector or bank.
+ * @param {number} x @param {Landing} landing @param {(Landing | null)[]} landings */
+function threadPath(x, { entry, unit, y }, landings) {
+  const depth = Math.min(...landings.map((other) => (other?.unit === unit ? other.y : y)));
+  return `${d3.linkVertical()({ source: [x, LANE_BOTTOM], target: [entry, MEMORY_TOP] })}V${depth}`;
 }
 
 /** The number on a lane's bytes, if it fits. Of the lanes that share them, the last is drawn on top, so it names all.
  * @param {(Landing | null)[]} landings @param {number} lane */
 function landingLabel(landings, lane) {
   const own = landings[lane];
-  if (!own || own.height < 12) return "";
+  if (!own || own.height < 11) return "";
   const sharers = landings.flatMap((other, number) => (other?.x === own.x && other.y === own.y ? [number] : []));
   const label = sharers.length > 1 ? `×${sharers.length}` : String(lane);
   return own.width >= 7 * label.length + 3 ? label : "";
@@ -18,7 +20,7 @@ function landingLabel(landings, lane) {
 /** The drawing at one width.
  * @param {Warp} real @param {number} width @param {(lane: number | null) => void} point tells of the pointer */
 function warpDrawing(real, width, point) {
-  const { left, pitch } = laneGrid(width);
+  const { left, pitch } = laneRow(real, width);
   const size = pitch - (pitch < 16 ? 1 : 2);
   const centreOf = (/** @type {number} */ lane) => left + lane * pitch + size / 2;
   const lanes = real.offsets.map((offset, lane) => {
@@ -49,7 +51,7 @@ function warpDrawing(real, width, point) {
   const backdrop = svg("g");
   const titles =
     size >= 16
-      ? svg("text", { class: "title", x: (left + width) / 2, y: 11, "text-anchor": "middle" }, "The warp's 32 lanes")
+      ? svg("text", { class: "title", x: left + 16 * pitch, y: 11, "text-anchor": "middle" }, "The warp's 32 lanes")
       : [svg("text", { x: left, y: 12 }, "lane 0"), svg("text", { x: width, y: 12, "text-anchor": "end" }, "lane 31")];
   /** @type {(Landing | null)[]} */
   let landings = [];
@@ -68,9 +70,12 @@ function warpDrawing(real, width, point) {
     for (const [lane, { parts }] of lanes.entries()) {
       const landing = landings[lane];
       if (!parts || !landing) continue;
-      const { x, y, height, entry } = landing;
+      const { x, y, height } = landing;
       parts.label.textContent = landingLabel(landings, lane);
-      move(parts.thread, 10 * lane, { d: threadPath(centreOf(lane), entry), "stroke-width": clamp(size / 7, 1.5, 4) });
+      move(parts.thread, 10 * lane, {
+        d: threadPath(centreOf(lane), landing, landings),
+        "stroke-width": clamp(size / 7, 1.5, 4),
+      });
       move(parts.bytes, 10 * lane, { x, y, width: landing.width, height });
       move(parts.label, 10 * lane, { x: x + landing.width / 2, y: y + height / 2 });
     }

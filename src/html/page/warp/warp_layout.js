@@ -9,7 +9,7 @@ const BANK_BYTES = 4;
 /** From the top of the picture, in pixels. */
 const LANE_TOP = 20;
 const LANE_BOTTOM = 42;
-const MEMORY_TOP = 128;
+const MEMORY_TOP = 136;
 const BYTE_HEIGHT = 4;
 
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
@@ -47,11 +47,19 @@ function warpHeight(warp) {
   return MEMORY_TOP + (warp.passes ? passCount(warp) * passHeight(warp) : SECTOR_BYTES * BYTE_HEIGHT) + 48;
 }
 
-/** The left edge of the lanes, and the width of each. Banks line up under them.
+/** The left edge of memory, and a 32nd of its width.
  * @param {number} width */
 function laneGrid(width) {
   const left = width < 520 ? 18 : 28;
   return { left, pitch: (width - left) / LANES };
+}
+
+/** The lanes stand over their banks. Over sectors they stand closer, so that scattered ones are seen to fan out.
+ * @param {Warp} warp @param {number} width */
+function laneRow(warp, width) {
+  const grid = laneGrid(width);
+  const pitch = warp.passes ? grid.pitch : Math.min(grid.pitch, 25);
+  return { left: grid.left + (LANES * (grid.pitch - pitch)) / 2, pitch };
 }
 
 /** The sectors that a warp touches, in order, each at a position in sector widths. A jump in address leaves a gap.
@@ -105,7 +113,14 @@ function sectorLayout(warp, scaleOf, width) {
       (other) => other.offset !== offset && other.offset - (other.offset % SECTOR_BYTES) === offset - byte,
     );
     const entry = x + columnWidth * (shared ? (byte + warp.size / 2) / SECTOR_BYTES : 0.5);
-    return { x, y: MEMORY_TOP + byte * BYTE_HEIGHT, width: columnWidth, height: warp.size * BYTE_HEIGHT, entry, unit };
+    return {
+      x,
+      y: MEMORY_TOP + byte * BYTE_HEIGHT,
+      width: columnWidth,
+      height: warp.size * BYTE_HEIGHT - (warp.size > 2 ? 1 : 0),
+      entry,
+      unit,
+    };
   });
   const backdrop = [
     columns.map(({ x }) => svg("rect", { class: "unused", x, y: MEMORY_TOP, width: columnWidth, height, rx: 2 })),
@@ -122,6 +137,25 @@ function sectorLayout(warp, scaleOf, width) {
     ),
   ];
   return { landings, backdrop };
+}
+
+/** Says beside a lone, tall pile what it is.
+ * @param {Warp} warp @param {(Landing | null)[]} landings @param {number} left @param {number} right */
+function pileCallout(warp, landings, left, right) {
+  const piled = landings.flatMap((landing) => landing ?? []);
+  const [first] = piled;
+  if (passCount(warp) < 4 || piled.some((landing) => landing.unit !== first.unit)) return null;
+  const words =
+    right < 520 ? `All wait for bank ${first.unit}` : `All ${piled.length} lanes wait their turn at bank ${first.unit}`;
+  const width = 8 * words.length + 20;
+  const x = first.x < (left + right) / 2 ? first.x + first.width + 10 : first.x - 10 - width;
+  const y = (MEMORY_TOP + Math.max(...piled.map((landing) => landing.y + landing.height))) / 2;
+  return svg(
+    "g",
+    { class: "callout" },
+    svg("rect", { x, y: y - 15, width, height: 30, rx: 7 }),
+    svg("text", { class: "strong", x: x + width / 2, y: y + 4.5, "text-anchor": "middle" }, words),
+  );
 }
 
 /** Each bank is a column, and each pass a row. `scaleOf` sets the rows' height.
@@ -173,7 +207,7 @@ function bankLayout(warp, scaleOf, width) {
       ? "32 banks, and a row for each pass"
       : "The 32 banks of shared memory. A bank serves one word in a pass, and each row is a pass.",
   );
-  return { landings, backdrop: [banks, passes, title] };
+  return { landings, backdrop: [banks, passes, title, pileCallout(warp, landings, left, width)] };
 }
 
 /** @param {Warp} warp @param {Warp} scaleOf @param {number} width */
