@@ -95,10 +95,10 @@ static json_t *prediction_data(const Prediction *prediction)
     const Range time = prediction->time_ns;
     if (isnan(time.value))
         return json_pack("{s:o}", "reason", json_out_string(prediction->reason));
-    return json_pack("{s:[o,o,o], s:o, s:s, s:b}", "time_ns", json_out_number(round(time.value)),
-                     json_out_number(round(time.low)), json_out_number(round(time.high)), "power_w",
-                     json_out_number(round(prediction->power_w.value)), "bound", bound_name(prediction->bound),
-                     "measured", prediction->basis == BASIS_MEASURED);
+    return json_pack(
+        "{s:[o,o,o], s:o, s:s?, s:s}", "time_ns", json_out_number(round(time.value)), json_out_number(round(time.low)),
+        json_out_number(round(time.high)), "power_w", json_out_number(round(prediction->power_w.value)), "bound",
+        prediction->has_bound ? bound_name(prediction->bound) : NULL, "basis", basis_name(prediction->basis));
 }
 
 static json_t *predictions_data(const Catalog *catalog, const ProfileEntry *entry)
@@ -124,12 +124,13 @@ static json_t *shape_data(const Catalog *catalog, const Listing *listing, const 
         json_out_number(entry_occupancy(entry)), "occupancy_limit",
         vocabulary_word(&limit_words, entry->occupancy_limit), "curves", curves_data(target, entry), "sampled",
         entry->sampling != SAMPLING_GRID);
+    json_object_set_new(shape, "predictions", predictions_data(catalog, entry));
     const EntryModel *model = analysis_entry(analysis, entry);
     if (!model)
         return shape;
-    json_t *counted = json_pack("{s:o, s:o, s:o, s:o, s:o}", "gpu", json_out_string(model->target->device.name),
-                                "limiter", limiter_data(model), "roofline", roofline_data(&model->roofline), "memory",
-                                memory_data(model), "predictions", predictions_data(catalog, entry));
+    json_t *counted =
+        json_pack("{s:o, s:o, s:o, s:o}", "gpu", json_out_string(model->target->device.name), "limiter",
+                  limiter_data(model), "roofline", roofline_data(&model->roofline), "memory", memory_data(model));
     add_code_data(counted, listing, model);
     json_object_set_new(shape, "counted", counted);
     return shape;

@@ -6,7 +6,11 @@ add_custom_target(html_tests DEPENDS lanewise large_profile program_html_page pr
 add_dependencies(tests html_tests)
 
 # Their Python, with Playwright and SARIF's schema, is the one that `scripts/setup.sh test` makes.
-foreach(name page large sarif)
+set(names page sarif)
+if(NOT LW_SANITIZE) # where it would take a minute
+    list(APPEND names large)
+endif()
+foreach(name ${names})
     add_test(NAME html_${name} COMMAND ${PROJECT_SOURCE_DIR}/.testers/bin/python -B test_${name}.py
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
     set_tests_properties(html_${name} PROPERTIES TIMEOUT 600

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import tempfile
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -14,15 +16,30 @@ PROGRAMS = Path(os.environ["LW_PROGRAMS"])
 SOURCE = Path(__file__).resolve().parents[2]
 
 
-def lanewise(*words, cwd=None, status=0):
+def lanewise(*words, cwd=None):
     run = subprocess.run([BUILD / "bin/lanewise", *words], cwd=cwd, capture_output=True, text=True, check=False)
-    assert run.returncode == status, f"lanewise {words} exited with {run.returncode}:\n{run.stderr}"
+    assert run.returncode == 0, f"lanewise {words} exited with {run.returncode}:\n{run.stderr}"
     return run.stdout
 
 
 def profile(path, program, *arguments):
     lanewise("run", "--engine", "cpu", "--quiet", "-o", path, PROGRAMS / program, *arguments)
     return path
+
+
+def edited(original, name, script):
+    """A copy of a profile, after some SQL."""
+    path = shutil.copy(original, original.with_name(name))
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+    return path
+
+
+def source_move(path):
+    """The SQL for page.cu to have been compiled at another path."""
+    own = SOURCE / "tests/html/page.cu"
+    return f"""UPDATE source SET path = '{path}' WHERE path = '{own}';
+               UPDATE module SET ptx = replace(ptx, '{own}', '{path}');"""
 
 
 def large_profile(folder, kernels, launches):
@@ -69,7 +86,7 @@ class PageTest(FolderTest):
     def open(self, path, fragment="", width=1280, **options):
         page = self.browser.new_page(viewport={"width": width, "height": 900}, reduced_motion="reduce", **options)
         self.addCleanup(page.close)
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(30_000)
         address = path.as_uri()
         page.on("console", lambda note: note.type in ("error", "warning") and self.faults.append(note.text))
         page.on("pageerror", lambda error: self.faults.append(error.stack))

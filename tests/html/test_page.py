@@ -3,16 +3,14 @@
 import json
 import re
 import shutil
-import sqlite3
 import unittest
-from contextlib import closing
 
-from harness import SOURCE, PageTest, lanewise, page_of, profile, settle, time_in_sight
+from harness import SOURCE, PageTest, edited, lanewise, page_of, profile, settle, source_move, time_in_sight
 from playwright.sync_api import expect
 
 HOSTILE = "</script><img src=x onerror=window.owned=1><!--"
 CHOSEN_LINE = ".source [aria-selected=true]"
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=15_000)
 
 
 def length_in_sight(page):
@@ -49,13 +47,6 @@ class ReportTest(PageTest):
         cls.profile = profile(cls.folder / "page.lw", "html_page", HOSTILE)
         cls.page = page_of(cls.profile)
         cls.report = json.loads(lanewise("report", cls.profile, "--format", "json"))
-
-    def edited(self, name, *statements):
-        path = shutil.copy(self.profile, self.folder / name)
-        with closing(sqlite3.connect(path)) as database, database:
-            for statement in statements:
-                database.execute(statement, {"hostile": HOSTILE})
-        return path
 
     def test_a_finding_leads_to_its_line_and_back(self):
         page = self.open(self.page)
@@ -130,7 +121,7 @@ class ReportTest(PageTest):
         before = length_in_sight(page)
         page.get_by_label("Zoom in").click()
         self.assertLess(length_in_sight(page), before)
-        page.get_by_text("Whole run").click()
+        page.get_by_role("button", name="Whole run").click()
         self.assertAlmostEqual(length_in_sight(page), whole[1] - whole[0], delta=1)
 
     def test_the_timeline_has_the_spans_of_the_profile(self):
@@ -199,12 +190,10 @@ class ReportTest(PageTest):
         self.assertEqual(page.evaluate("document.documentElement.scrollWidth"), 340)
 
     def test_text_stays_text(self):
-        path = self.edited(
-            "hostile.lw",
-            "UPDATE source SET path = '/' || replace(:hostile, '/', '') || char(8238) || '.cu' WHERE path LIKE '%page.cu'",
-            "UPDATE device SET name = :hostile, sm = 1",
-            "UPDATE kernel SET name = :hostile WHERE name = 'tally'",
-        )
+        script = source_move("/" + HOSTILE.replace("/", "") + "\u202e.cu")
+        script += f"UPDATE device SET name = '{HOSTILE}', sm = 1;"
+        script += f"UPDATE kernel SET name = '{HOSTILE}' WHERE name = 'tally'"
+        path = edited(self.profile, "hostile.lw", script)
         file = page_of(path)
         self.assertNotIn("<img", file.read_text())
         page = self.open(file)
@@ -218,19 +207,17 @@ class ReportTest(PageTest):
 
     def test_profiles_that_lack_something_still_open(self):
         cases = {
-            "the profile lacks its text": self.edited("textless.lw", "UPDATE source SET text = NULL"),
+            "the profile lacks its text": edited(self.profile, "textless.lw", "UPDATE source SET text = NULL"),
             "Source and PTX": shutil.copy(SOURCE / "tests/profile/version1.lw", self.folder / "old.lw"),
-            "launched no kernel": self.folder / "empty.lw",
-            "timed and not counted": self.folder / "timed.lw",
+            "launched no kernel": edited(self.profile, "empty.lw", "DELETE FROM launch; DELETE FROM event"),
+            "timed and not counted": edited(self.profile, "timed.lw", "UPDATE launch SET count_set = NULL, method = NULL"),
         }
-        lanewise("run", "--engine", "cpu", "-o", cases["launched no kernel"], "true")
-        shutil.copy(self.edited("x.lw", "UPDATE launch SET count_set = NULL, method = 'none'"), self.folder / "timed.lw")
         for words, path in cases.items():
             with self.subTest(words):
                 expect(self.open(page_of(path)).locator("main")).to_contain_text(words)
 
     def test_several_runs_are_plotted_as_a_sweep(self):
-        paths = [self.edited(f"n{n}.lw", f"UPDATE argument SET text = '{n}' WHERE position = 1") for n in (512, 8, 64)]
+        paths = [edited(self.profile, f"n{n}.lw", f"UPDATE argument SET text = '{n}' WHERE position = 1") for n in (512, 8, 64)]
         page = self.open(page_of(*paths))
         expect(page.locator("#sweep tbody td:first-child")).to_have_text(["8", "64", "512"])
         expect(page.locator("#sweep .point")).to_have_count(3 * (4 + 1))

@@ -128,17 +128,18 @@ interface Shape {
   occupancy_limit: string | null;
   curves: { threads: Curve; registers: Curve; shared: Curve } | null;
   sampled: boolean;
+  /** As Overview.gpus. */
+  predictions: Prediction[];
   counted?: Counted;
 }
 
-/** Lists of numbers follow Overview.terms, and predictions Overview.gpus. */
+/** Lists of numbers follow Overview.terms. */
 interface Counted {
   /** The one that the model took: the default, if the table lacks the shape's. */
   gpu: string;
   limiter: Limiter;
   roofline: Roofline;
   memory: Memory;
-  predictions: Prediction[];
   counts: number[];
   lines: Line[];
   rows: InstructionRow[];
@@ -172,8 +173,8 @@ type Memory = Record<`${"shared" | "l1" | "l2" | "dram"}_${"read" | "written"}` 
 interface Prediction {
   time_ns?: [value: number, low: number | null, high: number | null];
   power_w?: number | null;
-  bound?: string;
-  measured?: boolean;
+  bound?: string | null;
+  basis?: string;
   /** Why there is no time. */
   reason?: string;
 }

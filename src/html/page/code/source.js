@@ -99,17 +99,10 @@ function heatPicker(report, counted, pane) {
 }
 
 /** `reveal` scrolls the page to a line, and puts the keyboard there.
- * @param {Subject} subject @returns {Promise<{element: HTMLElement, reveal: (place: Place, at?: number) => void}>} */
-async function sourceCard(subject) {
-  const {
-    report,
-    ptx,
-    shape: { counted },
-  } = subject;
-  if (!counted) {
-    const empty = card("source", "Source", "", nothing(NO_COUNTS));
-    return { element: empty, reveal: () => empty.scrollIntoView() };
-  }
+ * @param {Subject} subject @param {Counted} counted
+ * @returns {Promise<{element: HTMLElement, reveal: (place: Place, at?: number) => void}>} */
+async function sourceCard(subject, counted) {
+  const { report, ptx } = subject;
   const places = sourcePlaces(subject, counted);
   const details = html("div", "details");
   /** @type {Place | undefined} */

@@ -15,12 +15,12 @@ function perRequest(access, cost) {
 }
 
 /** Those of one line and mnemonic, as from an unrolled loop, are one row.
- * @param {Subject} subject */
-function accessesCard({ report, number, shapeNumber, shape: { counted } }) {
-  const placeOf = new Map(counted?.rows.map(([at, file, line]) => [at, { file, line }]));
+ * @param {Subject} subject @param {Counted} counted */
+function accessesCard({ report, number, shapeNumber }, counted) {
+  const placeOf = new Map(counted.rows.map(([at, file, line]) => [at, { file, line }]));
   /** @type {Map<string, Access & Place>} */
   const groups = new Map();
-  for (const access of [...(counted?.accesses ?? [])].sort((a, b) => accessWaste(b) - accessWaste(a))) {
+  for (const access of [...counted.accesses].sort((a, b) => accessWaste(b) - accessWaste(a))) {
     const place = placeOf.get(access.at);
     if (!place || accessWaste(access) <= 0) continue;
     const key = [place.file, place.line, access.warp.mnemonic, !access.warp.passes].join();

@@ -9,9 +9,6 @@ const KERNEL_CARDS = {
   predictions: "Other GPUs",
 };
 
-const NO_COUNTS =
-  "This kernel was timed and not counted, as happens where there is no PTX. The notes at the top say why.";
-
 /** @param {Subject} subject @param {Shape[]} shapes @param {(target: Target) => void} show */
 function kernelHeading({ report, number, shape, shapeNumber }, shapes, show) {
   const row = report.kernels[number];
@@ -62,24 +59,60 @@ function kernelHeading({ report, number, shape, shapeNumber }, shapes, show) {
   );
 }
 
-/** @param {Subject} subject */
-function countsCard({ report, shape: { counted } }) {
-  const rows = report.terms.counts
-    .map((name, i) => ({ name, count: counted?.counts[i] ?? 0 }))
-    .filter((row) => row.count);
-  const items = rows.map(({ name, count }) =>
-    html("div", "", html("dt", "name", name), html("dd", "", formatWhole(count))),
+/** @param {Subject} subject @param {Counted} counted */
+function countsCard({ report }, counted) {
+  const item = (/** @type {string} */ name, /** @type {number} */ i) =>
+    counted.counts[i] > 0 && html("div", "", html("dt", "name", name), html("dd", "", formatWhole(counted.counts[i])));
+  return card(
+    "counts",
+    "Counts",
+    "Per launch, under their names in the JSON report.",
+    html("dl", "counts", report.terms.counts.map(item)),
   );
-  return (
-    counted &&
-    card("counts", "Counts", "Per launch, under their names in the JSON report.", html("dl", "counts", items))
+}
+
+/** It stands in for the cards that need counts, and takes their links. */
+function uncountedCard() {
+  const words =
+    "This kernel was timed and not counted, so it has no limiter, roofline, source or memory flow. The notes at the top say why.";
+  return html(
+    "div",
+    { id: "roofline", class: "card" },
+    html("div", { id: "source" }, html("div", { id: "memory" }, nothing(words))),
   );
+}
+
+/** @param {Overview} report @param {number} number @param {number} wantedShape @param {(target: Target) => void} pick */
+async function kernelCards(report, number, wantedShape, pick) {
+  /** @type {KernelPart | null} */
+  const part = await loadJson("kernel", number);
+  if (!part) {
+    const words =
+      "This kernel's details were left out, to keep the file under 20 MB. `lanewise report --format html --kernel REGEX` makes a page that has them.";
+    return { cards: html("div", "card", nothing(words)) };
+  }
+  const shapeNumber = wantedShape < part.shapes.length ? wantedShape : 0;
+  const subject = { report, number, shapeNumber, ptx: part.ptx, shape: part.shapes[shapeNumber] };
+  const heading = kernelHeading(subject, part.shapes, pick);
+  const { counted } = subject.shape;
+  if (!counted) return { cards: [heading, uncountedCard(), occupancyCard(subject), predictionsCard(subject)] };
+  const source = await sourceCard(subject, counted);
+  const cards = [
+    heading,
+    html("div", "pair", limiterCard(subject, counted), rooflineCard(subject, counted)),
+    source.element,
+    accessesCard(subject, counted),
+    html("div", "pair", memoryCard(subject, counted), predictionsCard(subject)),
+    occupancyCard(subject),
+    countsCard(subject, counted),
+  ];
+  return { cards, revealLine: source.reveal };
 }
 
 /** @param {Overview} report */
 function kernelSection(report) {
   const element = html("section", { id: "kernel", class: "part", tabindex: -1 });
-  /** @type {{key: string, code: Awaited<ReturnType<typeof sourceCard>> | null} | undefined} */
+  /** @type {{key: string, revealLine?: (place: Place, at?: number) => void} | undefined} */
   let shown;
   let latest = 0;
 
@@ -89,32 +122,6 @@ function kernelSection(report) {
     const position = [...element.querySelectorAll("select")].findIndex((select) => select === document.activeElement);
     await show(target, false);
     element.querySelectorAll("select")[position]?.focus();
-  };
-
-  /** @param {number} number @param {number} wantedShape */
-  const build = async (number, wantedShape) => {
-    const title = html("h2", "", swatch(seriesColor(number)), html("span", "name", report.kernels[number].name));
-    /** @type {KernelPart | null} */
-    const part = await loadJson("kernel", number);
-    if (!part) {
-      const words =
-        "This kernel's details were left out, to keep the file under 20 MB. `lanewise report --format html --kernel REGEX` makes a page that has them.";
-      return { content: [title, html("div", "card", nothing(words))], code: null };
-    }
-    const shapeNumber = wantedShape < part.shapes.length ? wantedShape : 0;
-    const subject = { report, number, shapeNumber, ptx: part.ptx, shape: part.shapes[shapeNumber] };
-    const code = await sourceCard(subject);
-    const content = [
-      title,
-      kernelHeading(subject, part.shapes, pick),
-      html("div", "pair", limiterCard(subject), rooflineCard(subject)),
-      code.element,
-      accessesCard(subject),
-      html("div", "pair", memoryCard(subject), predictionsCard(subject)),
-      occupancyCard(subject),
-      countsCard(subject),
-    ];
-    return { content, code };
   };
 
   /** Of two calls that overlap, the later wins.
@@ -129,14 +136,18 @@ function kernelSection(report) {
     }
     const key = `${kernel}/${shape}`;
     if (shown?.key !== key) {
-      const { content, code } = await build(kernel, shape);
+      const { cards, revealLine } = await kernelCards(report, kernel, shape, pick);
       if (call !== latest) return;
-      replace(element, content);
-      shown = { key, code };
+      replace(
+        element,
+        html("h2", "", swatch(seriesColor(kernel)), html("span", "name", report.kernels[kernel].name)),
+        cards,
+      );
+      shown = { key, revealLine };
     }
     if (!reveal) return;
-    if (place && shown.code) {
-      shown.code.reveal(place, target.at);
+    if (place && shown.revealLine) {
+      shown.revealLine(place, target.at);
     } else {
       element.scrollIntoView();
       element.focus({ preventScroll: true });

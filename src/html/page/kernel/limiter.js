@@ -14,9 +14,8 @@ function stallBar(report, shares) {
   );
 }
 
-/** @param {Subject} subject */
-function limiterCard({ report, shape: { counted } }) {
-  if (!counted) return card("limiter", "Limiter", "", nothing(NO_COUNTS));
+/** @param {Subject} subject @param {Counted} counted */
+function limiterCard({ report }, counted) {
   const { limiter, lines } = counted;
   const busiest = report.terms.units[limiter.unit].words;
   const verdict =

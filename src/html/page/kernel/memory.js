@@ -62,9 +62,8 @@ function flowArrow(level, centre, reads, bytes, thickness, ns) {
   );
 }
 
-/** @param {Subject} subject */
-function memoryCard({ report, shape: { counted, time_ns } }) {
-  if (!counted) return card("memory", "Memory flow", "", nothing(NO_COUNTS));
+/** @param {Subject} subject @param {Counted} counted */
+function memoryCard({ report, shape: { time_ns } }, counted) {
   const { memory, limiter } = counted;
   const shareOf = (/** @type {string} */ name) =>
     limiter.shares[report.terms.units.findIndex((unit) => unit.name === name)];

@@ -15,9 +15,10 @@ function rangeBar([value, low, high], most) {
 }
 
 /** @param {Subject} subject */
-function predictionsCard({ report, shape: { counted, gpu } }) {
-  if (!counted) return card("predictions", "Other GPUs", "", nothing(NO_COUNTS));
-  const rows = counted.predictions.map((prediction, i) => ({
+function predictionsCard({ report, shape: { counted, predictions, gpu } }) {
+  if (!predictions.some((each) => each.time_ns))
+    return card("predictions", "Other GPUs", "", nothing(predictions[0]?.reason ?? ""));
+  const rows = predictions.map((prediction, i) => ({
     ...prediction,
     ...report.gpus[i],
     ns: prediction.time_ns?.[0],
@@ -38,7 +39,7 @@ function predictionsCard({ report, shape: { counted, gpu } }) {
       title: "Time",
       style: "number",
       cell: (row) =>
-        html("span", { title: row.measured ? "measured" : row.bound && `bound by ${row.bound}` }, formatTime(row.ns)),
+        html("span", { title: row.bound ? `${row.basis}; bound by ${row.bound}` : row.basis }, formatTime(row.ns)),
       key: (row) => row.ns,
     },
     { title: "Speed", style: "number extra", cell: ({ ns }) => formatRatio(own && ns ? own / ns : null) },
@@ -51,8 +52,7 @@ function predictionsCard({ report, shape: { counted, gpu } }) {
   ];
   const rowStyle = (/** @type {{name: string}} */ row) => (row.name === gpu ? "chosen" : "");
   const table = dataTable("Predicted time on each GPU", columns, rows, { batch: 100, rowStyle }).element;
-  const remark =
-    "Predicted for a launch, each with its likely range. A star marks a GPU whose ceilings were measured; the rest go by their data sheets.";
+  const remark = `${counted ? "Predicted" : "Roughly scaled, for want of counts,"} for a launch, with likely ranges. A star marks a GPU whose ceilings were measured; the rest go by their data sheets.`;
   return card(
     "predictions",
     "Other GPUs",

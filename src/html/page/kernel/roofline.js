@@ -26,9 +26,8 @@ function memoryRoof({ name, peak_gbs }, peak, x, y) {
   );
 }
 
-/** @param {Subject} subject */
-function rooflineCard({ report, number, shape: { counted } }) {
-  if (!counted) return card("roofline", "Roofline", "", nothing(NO_COUNTS));
+/** @param {Subject} subject @param {Counted} counted */
+function rooflineCard({ report, number }, counted) {
   const { gflops, peak_gflops: peak, levels, precision } = counted.roofline;
   const own = levels.flatMap((level) => (gflops && level.intensity ? [{ ...level, intensity: level.intensity }] : []));
   const others = report.kernels

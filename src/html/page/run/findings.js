@@ -114,8 +114,14 @@ function findingItem(report, finding, open) {
 /** @param {Overview} report */
 function findingsSection(report) {
   const { findings } = report;
+  const count = report.kernels.filter((kernel) => !kernel.bound).length;
+  const uncounted = count ? ` ${plural(count, "kernel has", "kernels have")} no counts, which most rules need.` : "";
   if (!findings.length)
-    return section("findings", "Findings", html("div", "card", nothing("No rule found waste in this run.")));
+    return section(
+      "findings",
+      "Findings",
+      html("div", "card", nothing(`No rule found waste in this run.${uncounted}`)),
+    );
   const pictured = findings.slice(0, 8).find((finding) => finding.warp && !finding.minor);
   const list = html("ol", "findings");
   const pages = pager(
@@ -128,7 +134,7 @@ function findingsSection(report) {
   return section(
     "findings",
     "Findings",
-    html("p", "remark", "In order of the time that each fix saves over the whole run, by the model."),
+    html("p", "remark", "In order of the time that each fix saves over the whole run, by the model.", uncounted),
     list,
     pages.button,
     left > 0 && nothing(`\`--format json\` lists ${formatWhole(left)} more.`),

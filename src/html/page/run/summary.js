@@ -64,7 +64,7 @@ function keyFigures(report) {
   if (timeline?.verdict)
     facts.push(["GPU busy", formatShare(timeline.utilisation), `of ${formatTime(timeline.span_ns)}`]);
   const minor = report.findings.length - major.length;
-  facts.push(["Findings", formatWhole(major.length), minor ? `and ${formatWhole(minor)} minor` : "none minor"]);
+  facts.push(["Findings", formatWhole(major.length), minor > 0 && `and ${formatWhole(minor)} minor`]);
   if (major[0]?.saved_ns)
     facts.push(["The first fix saves", formatTime(major[0].saved_ns), `${major[0].rule}, by the model`]);
   return factList(facts, "figures");
@@ -91,10 +91,12 @@ function whereTimeWent(report) {
   );
 }
 
-/** @param {Overview["notes"][0]} note */
-function noteItem({ level, message, kernels }) {
+/** @param {Overview} report @param {Overview["notes"][0]} note */
+function noteItem(report, { level, message, kernels }) {
   const more = kernels.length > 3 ? ` and ${formatWhole(kernels.length - 3)} more` : "";
-  const names = kernels.slice(0, 3).map((name) => (name.length > 80 ? `${name.slice(0, 80)}…` : name));
+  const names = kernels
+    .slice(0, 3)
+    .map((name) => report.kernels.find((kernel) => kernel.full_name === name)?.name ?? name.slice(0, 80));
   return html(
     "li",
     `note ${level}`,
@@ -104,10 +106,10 @@ function noteItem({ level, message, kernels }) {
   );
 }
 
-/** @param {Overview["notes"]} notes */
-function noteList(notes) {
+/** @param {Overview} report @param {Overview["notes"]} notes */
+function noteList(report, notes) {
   const list = html("ul", "notes");
-  const pages = pager(list, 4, noteItem);
+  const pages = pager(list, 4, (/** @type {(typeof notes)[0]} */ note) => noteItem(report, note));
   pages.show(notes);
   return [list, pages.button];
 }
@@ -120,13 +122,14 @@ function summarySection(report) {
     "section",
     { id: "summary", class: "part", tabindex: -1 },
     headline(report),
-    noteList(grave),
+    noteList(report, grave),
     html(
       "div",
       "card",
       keyFigures(report),
       whereTimeWent(report),
-      mild.length > 0 && html("details", "aside", html("summary", "", "How to read these figures"), noteList(mild)),
+      mild.length > 0 &&
+        html("details", "aside", html("summary", "", "How to read these figures"), noteList(report, mild)),
     ),
   );
 }
