@@ -30,7 +30,8 @@ static bool on_process(void *context, const LogProcess *process, Error *error)
 {
     Converter *self = context;
     self->log.modules.count = self->log.kernels.count = self->log.names.count = self->log.sites.count = 0;
-    self->log.sets_before = self->count_sets;
+    self->log.sets.count = 0;
+    self->log.number++;
     self->log.engine = process->engine;
     uint64_t *id = map_entry(&self->process_ids, &process->image, sizeof process->image);
     const bool is_new = !process->is_companion || !*id;
@@ -93,14 +94,17 @@ static bool on_launch(void *context, const LogLaunch *launch, Error *error)
 {
     Converter *self = context;
     const bool counted = launch->method != COUNT_NONE && launch->counts != LOG_UNKNOWN;
-    const uint64_t set = counted ? self->log.sets_before + launch->counts + 1 : 0;
     const bool timed = launch->timed && is_a_time(launch->start_ns, launch->duration_ns);
     const char *sampling = counted ? vocabulary_word(&sampling_words, launch->sampling) : NULL;
     self->has_estimates |= sampling != NULL;
     self->tally->launches++;
     uint64_t shape;
-    return add_shape(self, launch, &shape, error) &&
-           INSERT(self, error, launch, NEXT_ID, cell_integer(shape), cell_known(launch->stream),
+    if (!add_shape(self, launch, &shape, error))
+        return false;
+    uint64_t set = counted ? self->log.sets.items[launch->counts] : 0;
+    if (counted && !set)
+        set = converter_pool_launch(self, launch, shape);
+    return INSERT(self, error, launch, NEXT_ID, cell_integer(shape), cell_known(launch->stream),
                   cell_integer_if(timed, launch->start_ns), cell_integer_if(timed, launch->duration_ns), cell_id(set),
                   cell_text(counted ? vocabulary_word(&method_words, launch->method) : NULL), cell_text(sampling),
                   cell_id(launch->correlation));
@@ -153,8 +157,8 @@ static bool begin(Converter *self, const char *path, Error *error)
 
 static bool commit(Converter *self, Error *error)
 {
-    char *sql =
-        string_printf("PRAGMA user_version = %d; COMMIT", self->has_estimates ? SCHEMA_ESTIMATES : SCHEMA_FIRST);
+    char *sql = string_printf("PRAGMA user_version = %d; COMMIT",
+                              self->has_estimates || self->pools.count ? SCHEMA_SECOND : SCHEMA_FIRST);
     const bool ok = execute(self, sql, error);
     free(sql);
     return ok;
@@ -175,11 +179,17 @@ static void converter_free(Converter *self)
     VEC_FREE(self->log.kernels);
     VEC_FREE(self->log.names);
     VEC_FREE(self->log.sites);
+    VEC_FREE(self->log.sets);
+    VEC_EACH (pool, self->pools)
+        count_set_free(&pool->sum);
+    VEC_FREE(self->pools);
+    VEC_FREE(self->shares);
     VEC_FREE(self->stacks);
     VEC_FREE(self->clocks);
-    Map *const maps[] = {&self->module_ids,  &self->kernel_ids, &self->source_ids,     &self->device_ids,
-                         &self->shape_ids,   &self->site_ids,   &self->activity_ids,   &self->real_sources,
-                         &self->given_texts, &self->names,      &self->kernel_symbols, &self->process_ids};
+    Map *const maps[] = {&self->module_ids,    &self->kernel_ids, &self->source_ids,     &self->device_ids,
+                         &self->shape_ids,     &self->site_ids,   &self->activity_ids,   &self->real_sources,
+                         &self->given_texts,   &self->names,      &self->kernel_symbols, &self->process_ids,
+                         &self->pool_positions};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     arena_free(&self->arena);
@@ -203,7 +213,8 @@ bool convert_logs(const char *path, const char *log_folder, const ProfileRun *ru
                                 .clock = convert_clock,
                                 .mpi_call = convert_mpi_call};
     const bool ok = begin(&self, path, error) && add_run(&self, run, error) && log_read(log_folder, &visitor, error) &&
-                    converter_add_sites(&self, error) && commit(&self, error);
+                    converter_add_pools(&self, log_folder, error) && converter_add_sites(&self, error) &&
+                    commit(&self, error);
     converter_free(&self);
     return ok;
 }

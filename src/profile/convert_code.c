@@ -8,7 +8,7 @@
 #include "ptx/source.h"
 #include "symbol/symbol.h"
 
-enum { SOURCE_BYTES_LIMIT = 16 << 20 };
+enum { SOURCE_BYTES_LIMIT = 16 << 20, SETS_BEFORE_POOLING = 256 };
 
 bool convert_module(void *context, const LogModule *module, Error *error)
 {
@@ -93,20 +93,19 @@ static bool add_instruction(Converter *self, uint64_t module_id, uint32_t number
                   cell_text(insn->mnemonic), cell_id(source), cell_id(line));
 }
 
-static bool add_sample(Converter *self, const AccessSample *sample, Error *error)
+static bool add_sample(Converter *self, Cell set, const AccessSample *sample, Error *error)
 {
     uint64_t addresses[WARP_LANES];
     for (size_t lane = 0; lane < WARP_LANES; lane++)
         addresses[lane] = htole64(sample->addresses[lane]);
-    return INSERT(self, error, sample, cell_integer(self->count_sets), cell_integer(sample->insn),
+    return INSERT(self, error, sample, set, cell_integer(sample->insn),
                   cell_text(vocabulary_word(&space_words, sample->space)), cell_integer(sample->size),
                   cell_integer(sample->lanes), cell_integer(sample->cost), cell_integer(sample->ideal),
                   {CELL_BLOB, sizeof addresses, addresses});
 }
 
-static bool add_cache_counts(Converter *self, const CacheCounts *cache, Error *error)
+static bool add_cache_counts(Converter *self, Cell set, const CacheCounts *cache, Error *error)
 {
-    const Cell set = cell_integer(self->count_sets);
 #define FIGURE_CELL(name) cell_integer(cache->figures.name),
     if (memcmp(&cache->figures, &(CacheFigures){0}, sizeof cache->figures) != 0 &&
         !INSERT(self, error, cache, set, CACHE_FIGURES(FIGURE_CELL)))
@@ -122,20 +121,28 @@ static bool add_cache_counts(Converter *self, const CacheCounts *cache, Error *e
     return true;
 }
 
+bool converter_add_set(Converter *self, uint64_t id, KernelIds ids, uint64_t launches, const CountSet *set,
+                       Error *error)
+{
+    const Cell own = cell_integer(id);
+    if (!INSERT(self, error, count_set, own, cell_integer(ids.kernel), cell_integer(launches)))
+        return false;
+#define COUNT_CELL(name) cell_integer(row->counts.name),
+    VEC_EACH (row, set->rows)
+        if (!add_instruction(self, ids.module, row->insn, error) ||
+            !INSERT(self, error, counts, own, cell_integer(row->insn), SCHEMA_COUNTS(COUNT_CELL)))
+            return false;
+    VEC_EACH (sample, set->samples)
+        if (!add_sample(self, own, sample, error))
+            return false;
+    return add_cache_counts(self, own, &set->cache, error);
+}
+
 bool convert_counts(void *context, const LogCounts *counts, Error *error)
 {
     Converter *self = context;
-    const KernelIds ids = self->log.kernels.items[counts->kernel];
-    const Cell set = cell_integer(++self->count_sets);
-    if (!INSERT(self, error, count_set, set, cell_integer(ids.kernel)))
-        return false;
-#define COUNT_CELL(name) cell_integer(row->counts.name),
-    VEC_EACH (row, counts->set->rows)
-        if (!add_instruction(self, ids.module, row->insn, error) ||
-            !INSERT(self, error, counts, set, cell_integer(row->insn), SCHEMA_COUNTS(COUNT_CELL)))
-            return false;
-    VEC_EACH (sample, counts->set->samples)
-        if (!add_sample(self, sample, error))
-            return false;
-    return add_cache_counts(self, &counts->set->cache, error);
+    KernelIds *ids = &self->log.kernels.items[counts->kernel];
+    const bool is_pooled = counts->set->rows.count && ++ids->sets > SETS_BEFORE_POOLING;
+    VEC_PUSH(self->log.sets, is_pooled ? 0 : ++self->count_sets);
+    return is_pooled || converter_add_set(self, self->count_sets, *ids, 1, counts->set, error);
 }

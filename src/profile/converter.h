@@ -14,7 +14,21 @@ typedef struct StoredModule {
 
 typedef struct KernelIds {
     uint64_t kernel, module; /* 0 for no module */
+    uint64_t sets;           /* how many of its count sets this log has had */
 } KernelIds;
+
+/* The sum of the counts of many launches of one shape. */
+typedef struct Pool {
+    uint64_t id; /* as a count set */
+    KernelIds ids;
+    uint64_t launches, awaited;
+    CountSet sum;
+} Pool;
+
+/* A log's count set goes into a pool so many times. */
+typedef struct Share {
+    uint32_t log, set, pool, times;
+} Share;
 
 /* Ids in the profile count from 1, so a new entry of a Map has none yet. */
 typedef struct Converter {
@@ -33,13 +47,17 @@ typedef struct Converter {
     VEC(Stack) stacks;    /* by site id */
     VEC(LogClock) clocks; /* by process id; zeroed until one is known */
     uint64_t count_sets;
+    VEC(Pool) pools;
+    VEC(Share) shares;
+    Map pool_positions;
     bool has_estimates;
     Arena arena;
-    struct { /* from the ids of the log being read */
-        VEC(uint64_t) modules, sites;
+    struct {                                /* from the ids of the log being read */
+        VEC(uint64_t) modules, sites, sets; /* a set that goes into pools is 0 */
         VEC(KernelIds) kernels;
         VEC(const char *) names;
-        uint64_t process, sets_before;
+        uint64_t process;
+        uint32_t number; /* from 1, in the order read */
         Engine engine;
     } log;
 } Converter;
@@ -87,8 +105,14 @@ bool convert_source(void *context, const LogSource *source, Error *error);
 bool convert_module(void *context, const LogModule *module, Error *error);
 bool convert_kernel(void *context, const LogKernel *kernel, Error *error);
 bool convert_counts(void *context, const LogCounts *counts, Error *error);
+bool converter_add_set(Converter *self, uint64_t id, KernelIds ids, uint64_t launches, const CountSet *set,
+                       Error *error);
 /* Gives the id of the source at a path, whose text it stores the first time. */
 bool converter_add_source(Converter *self, const char *path, uint64_t *id, Error *error);
+
+/* In convert_pools.c. The first gives the id of the count set that the launch has a share in. */
+uint64_t converter_pool_launch(Converter *self, const LogLaunch *launch, uint64_t shape);
+bool converter_add_pools(Converter *self, const char *log_folder, Error *error);
 
 /* In convert_events.c. */
 bool convert_name(void *context, const LogName *name, Error *error);

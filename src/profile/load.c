@@ -176,9 +176,12 @@ static void read_kernels(Loader *self)
         }
         loader_define(&self->file.kernels, id, (const void *)(uintptr_t)*address);
     }
-    for (row = reader_query(&self->reader, "SELECT id, kernel FROM count_set"); row_next(&row);) {
+    for (row = reader_select(&self->reader, "id, kernel", "launches", "count_set", ""); row_next(&row);) {
         const uint64_t id = row_integer(&row);
         loader_define(&self->file.sets, id, loader_reference(self, &row, &self->file.kernels));
+        const uint64_t launches = row_optional_integer(&row);
+        if (launches > 1)
+            *map_entry(&self->file.pool_sizes, &id, sizeof id) = launches;
     }
 }
 
@@ -214,7 +217,8 @@ static bool read_file(Loader *self, const char *path, Error *error)
     Map *const maps[] = {&self->file.processes,    &self->file.devices,       &self->file.sources,
                          &self->file.source_paths, &self->file.modules,       &self->file.kernels,
                          &self->file.sets,         &self->file.shapes,        &self->file.sites,
-                         &self->file.activities,   &self->file.use_positions, &self->file.launch_activities};
+                         &self->file.activities,   &self->file.use_positions, &self->file.launch_activities,
+                         &self->file.pool_sizes};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     VEC_FREE(self->file.uses);

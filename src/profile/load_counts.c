@@ -116,9 +116,12 @@ void load_counts(Loader *self)
         const ProfileKernel *kernel = self->profile->entries.items[use->entry].kernel;
         if (loader_look_up(self, &self->file.sets, use->set) != kernel)
             reader_damaged(&self->reader, "a launch has another kernel's counts");
+        const uint64_t *pool_size = map_find(&self->file.pool_sizes, &use->set, sizeof use->set);
+        if (pool_size && *pool_size != use->times)
+            reader_damaged(&self->reader, "some counts are the sum of other launches than those that have them");
         CountSet set = read_set(&queries, use->set, kernel->module);
         LaunchSum *sum = loader_sum(self, use->entry, use->partial);
-        count_set_add(&sum->counts, &set, use->times);
+        count_set_add(&sum->counts, &set, pool_size ? 1 : use->times);
         if (!set.rows.count) /* stopped before its first instruction */
             sum->counted -= use->times;
         count_set_free(&set);

@@ -35,7 +35,7 @@ typedef struct Loader {
     Reader reader;
     struct { /* of the file being read: from its ids, and from paths, to addresses */
         Map processes, devices, sources, source_paths, modules, kernels, sets, shapes, sites, activities;
-        Map use_positions, launch_activities;
+        Map use_positions, launch_activities, pool_sizes;
         VEC(SetUse) uses;
         RankFile rank;
     } file;

@@ -9,8 +9,8 @@ enum {
     SCHEMA_APPLICATION_ID = 0x4C616E65, /* "Lane" */
     /* A file has the lowest version whose readers get it right. */
     SCHEMA_FIRST = 1,
-    SCHEMA_ESTIMATES = 2, /* some counts are scaled from a sample, and an earlier reader would take them for exact */
-    SCHEMA_VERSION = SCHEMA_ESTIMATES,
+    SCHEMA_SECOND = 2, /* some counts are estimates, or sums over launches: neither is one launch's exact counts */
+    SCHEMA_VERSION = SCHEMA_SECOND,
 };
 
 extern const char schema_sql[];

@@ -24,6 +24,8 @@ static void keep_worst_samples(CountSet *sum, const CountSet *set)
 {
     size_t at = 0;
     VEC_EACH (sample, set->samples) {
+        if (sample > set->samples.items && sample_order(sample - 1, sample) > 0)
+            at = 0;
         while (at < sum->samples.count && sample_order(&sum->samples.items[at], sample) < 0)
             at++;
         const bool is_new = at == sum->samples.count || sample_order(&sum->samples.items[at], sample) != 0;

@@ -6,5 +6,5 @@
 /* For qsort and bsearch: by instruction, then global before shared. */
 int sample_order(const void *left, const void *right);
 
-/* Adds `set` so many times. Both have their rows and samples in order. */
+/* Adds `set` so many times. Both have their rows in order, and the sum its samples too. */
 void count_set_add(CountSet *sum, const CountSet *set, uint64_t times);

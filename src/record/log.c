@@ -16,8 +16,8 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "record/job.h"
+#include "record/log_checksum.h"
 #include "record/log_frames.h"
-#include "record/log_layout.h"
 
 enum {
     LARGEST_GROWTH = 1 << 20, /* bytes of spare room that the file gains at a time */
@@ -122,7 +122,7 @@ static void append(LogWriter *log, RecordKind kind, const Piece *pieces, size_t 
             at = mempcpy(at, pieces[i].bytes, pieces[i].length);
     record->kind = kind;
     record->length = (uint32_t)length;
-    record->checksum = hash_bytes(&record->kind, length - sizeof record->checksum, 0);
+    record->checksum = record_checksum(record, length);
     atomic_store_explicit(&log->header->end, log->header->end + length, memory_order_release);
 }
 

@@ -4,9 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/text.h"
-#include "record/log_layout.h"
+#include "record/log_checksum.h"
 
 typedef struct Reader {
     const LogVisitor *visitor;
@@ -171,7 +170,7 @@ static Outcome read_record(Reader *reader)
     reader->record.count = header.length;
     char *bytes = memcpy(reader->record.items, &header, sizeof header);
     if (fread(bytes + sizeof header, header.length - sizeof header, 1, reader->file) != 1 ||
-        hash_bytes(bytes + sizeof header.checksum, header.length - sizeof header.checksum, 0) != header.checksum)
+        record_checksum(bytes, header.length) != header.checksum)
         return OUTCOME_DAMAGED;
     switch (header.kind) {
     case RECORD_DEVICE: return visit_device(reader);
@@ -237,6 +236,8 @@ static bool read_log(const char *path, const LogVisitor *visitor, Error *error)
     Reader reader = {.visitor = visitor, .error = error, .file = fopen(path, "rbe")};
     if (!reader.file)
         return error_set(error, "cannot open %s: %s", path, strerror(errno));
+    char buffer[1 << 16];
+    setvbuf(reader.file, buffer, _IOFBF, sizeof buffer);
     const Outcome outcome = read_records(&reader);
     fclose(reader.file);
     VEC_FREE(reader.record);

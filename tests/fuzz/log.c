@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "fuzz/targets.h"
 #include "profile/draft.h"
-#include "record/log_layout.h"
+#include "record/log_checksum.h"
 
 static void seal(Text *log)
 {
@@ -16,8 +16,7 @@ static void seal(Text *log)
         memcpy(&record, log->bytes + at, sizeof record);
         if (record.length < sizeof record || record.length > log->length - at)
             break;
-        record.checksum =
-            hash_bytes(log->bytes + at + sizeof record.checksum, record.length - sizeof record.checksum, 0);
+        record.checksum = record_checksum(log->bytes + at, record.length);
         memcpy(log->bytes + at, &record, sizeof record);
     }
     LogHeader *header = (LogHeader *)log->bytes;

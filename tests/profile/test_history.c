@@ -3,6 +3,8 @@
 #include "profile/fixture.h"
 #include "profile/profile.h"
 
+enum { VERSION_AT = 63 }; /* the low byte of an SQLite file's user_version */
+
 static Profile *load(const char *path)
 {
     return fixture_load(&path, 1);
@@ -104,8 +106,42 @@ static void cache_counts_add_up_over_launches(void **state)
     profile_free(profile);
 }
 
-/* The version lies at byte 60 of an SQLite file. */
-static void only_estimates_raise_the_version(void **state)
+/* Launches take turns between two shapes, and every third has the counts of the one before it. */
+static void counts_that_never_repeat_are_pooled_exactly(void **state)
+{
+    (void)state;
+    enum { LAUNCHES = 3000 };
+    Fixture fixture = fixture_start((FixtureSpec){0});
+    LogLaunch launch = fixture_launch(&fixture, 1);
+    uint64_t expected[2] = {0}, warps = 0;
+    for (uint32_t i = 0; i < LAUNCHES; i++) {
+        warps += i % 3 != 2;
+        CountSet set = {.cache.figures.footprint = warps};
+        VEC_PUSH(set.rows, (CountRow){.insn = 5, .counts.warps = warps});
+        VEC_PUSH(set.samples, (AccessSample){5, PTX_GLOBAL, 4, 1, .cost = warps == 1000 ? 9 : 2, .ideal = 1});
+        launch.counts = log_counts(fixture.log, fixture.kernel, &set);
+        launch.grid.x = 1 + i % 2;
+        log_launch(fixture.log, &launch);
+        expected[i % 2] += warps;
+        count_set_free(&set);
+    }
+    const char *path = fixture_save(&fixture, "pooled.lw");
+    assert_int_equal(read_text(path)[VERSION_AT], 2);
+    fixture_edit(path, "CREATE TABLE few (sets CHECK (sets < 300)); INSERT INTO few SELECT count(*) FROM count_set");
+    Profile *profile = load(path);
+    for (size_t shape = 0; shape < 2; shape++) {
+        const LaunchSum *sum = &profile->entries.items[shape].sum;
+        assert_int_equal(sum->counted, LAUNCHES / 2);
+        assert_int_equal(sum->counts.rows.items[0].counts.warps, expected[shape]);
+        assert_int_equal(sum->counts.cache.figures.footprint, expected[shape]);
+        assert_int_equal(sum->counts.samples.items[0].cost, 9);
+    }
+    profile_free(profile);
+    fixture_edit(path, "DELETE FROM launch WHERE id = 2000");
+    assert_null(profile_load(&path, 1, &(Error){0}));
+}
+
+static void estimates_raise_the_version(void **state)
 {
     (void)state;
     for (Sampling sampling = SAMPLING_GRID; sampling <= SAMPLING_WARP; sampling++) {
@@ -115,7 +151,7 @@ static void only_estimates_raise_the_version(void **state)
         launch.sampling = sampling;
         log_launch(fixture.log, &launch);
         const char *path = fixture_save(&fixture, "sampled.lw");
-        assert_int_equal(read_text(path)[63], sampling == SAMPLING_GRID ? 1 : 2);
+        assert_int_equal(read_text(path)[VERSION_AT], sampling == SAMPLING_GRID ? 1 : 2);
         Profile *profile = load(path);
         assert_int_equal(profile->entries.items[0].sampling, sampling);
         profile_free(profile);
@@ -161,8 +197,11 @@ static void calls_have_the_users_own_lines(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(events_come_back_in_order_of_start), cmocka_unit_test(processes_are_placed_by_their_clocks),
-        cmocka_unit_test(cache_counts_add_up_over_launches),  cmocka_unit_test(only_estimates_raise_the_version),
+        cmocka_unit_test(events_come_back_in_order_of_start),
+        cmocka_unit_test(processes_are_placed_by_their_clocks),
+        cmocka_unit_test(cache_counts_add_up_over_launches),
+        cmocka_unit_test(estimates_raise_the_version),
+        cmocka_unit_test(counts_that_never_repeat_are_pooled_exactly),
         cmocka_unit_test(calls_have_the_users_own_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -266,7 +266,7 @@ static void a_small_file_cannot_cause_much_work(void **state)
                   " DEFAULT ''%.50000c'')', 'x') WHERE name = 'argument'",
         /* Without its index, a table is read whole for each count set. */
         "CREATE TABLE bare AS SELECT * FROM counts; DROP TABLE counts; ALTER TABLE bare RENAME TO counts;" COUNT_TO(
-            9000) "INSERT INTO count_set SELECT i, 1 FROM n;"
+            9000) "INSERT INTO count_set SELECT i, 1, 1 FROM n;"
                   "INSERT INTO counts (count_set) SELECT 0 FROM count_set;"
                   "INSERT INTO launch (shape, count_set, method) SELECT 1, id, 'executed' FROM count_set",
         /* Each module declares a great many variables in a few words. */

@@ -69,8 +69,14 @@ static bool see_note(void *self, const LogNote *note, Error *error)
 }
 
 static Seen seen;
-static const LogVisitor visitor = {&seen,      see_process, see_device, see_module,
-                                   see_kernel, see_counts,  see_launch, see_note};
+static const LogVisitor visitor = {.self = &seen,
+                                   .process = see_process,
+                                   .device = see_device,
+                                   .module = see_module,
+                                   .kernel = see_kernel,
+                                   .counts = see_counts,
+                                   .launch = see_launch,
+                                   .note = see_note};
 
 static const char *read_back(const char *folder)
 {
@@ -102,7 +108,7 @@ static uint32_t count(LogWriter *log, uint32_t kernel, uint64_t warps, uint64_t 
 {
     CountRow rows[] = {{.insn = 1}, {.insn = 7, .counts.warps = warps}};
     AccessSample sample = {.addresses[31] = address};
-    return log_counts(log, kernel, &(CountSet){{rows, 2, 2}, {&sample, 1, 1}});
+    return log_counts(log, kernel, &(CountSet){.rows = {rows, 2, 2}, .samples = {&sample, 1, 1}});
 }
 
 static void records_come_back_and_repeats_are_shared(void **state)
