@@ -12,7 +12,7 @@ function(lw_example name)
     add_dependencies(examples example_${name})
 endfunction()
 
-foreach(name hello errors vector_add layout transpose reduction divergence precision occupancy streams)
+foreach(name hello errors vector_add layout transpose reduction histogram divergence precision occupancy streams)
     lw_example(${name})
 endforeach()
 foreach(name matmul skewed_sgemm diffusion)

@@ -53,7 +53,8 @@ double least_line_waste(const AccessLines *lines, double kernel_cost)
         all += line->cost.actual - line->cost.ideal;
         most = MAX_OF(most, line->cost.actual - line->cost.ideal);
     }
-    return all >= LEAST_SPREAD_SHARE * kernel_cost ? MIN_OF(LEAST_SHARE * kernel_cost, most / 2) : LEAST_SHARE * kernel_cost;
+    return all >= LEAST_SPREAD_SHARE * kernel_cost ? MIN_OF(LEAST_SHARE * kernel_cost, most / 2)
+                                                   : LEAST_SHARE * kernel_cost;
 }
 
 void access_lines_free(AccessLines *lines)

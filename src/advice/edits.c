@@ -81,7 +81,8 @@ uint32_t best_block_size(const Subject *subject, uint32_t least, uint32_t most)
 bool is_tiled(const Subject *subject)
 {
     const Totals *totals = &subject->entry->totals;
-    return (double)totals->shared_requests > TILE_USES * (double)(totals->global_load_requests + totals->global_store_requests);
+    return (double)totals->shared_requests >
+           TILE_USES * (double)(totals->global_load_requests + totals->global_store_requests);
 }
 
 bool has_fixed_shape(const Subject *subject)

@@ -87,7 +87,7 @@ static Verdict judge(const Subject *subject, const FunctionCode *code, const Loo
         const bool stores = step_is_plain_global(step, PTX_OP_ST);
         walks |= moves;
         verdict.sums |= stores && !moves;
-        
+
         is_ordered = is_ordered || step_is_barrier(step) || leaves_by_data(step, loop) ||
                      (stores && moves && reads_own_results(subject, loop, step));
     }

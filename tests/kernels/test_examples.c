@@ -31,9 +31,13 @@ static void first_steps(void **state)
 static void coalescing(void **state)
 {
     (void)state;
-    assert_cured(profile("vector_add", 4), "uncoalesced-global", "add_in_runs", "add_grid_stride");
+    json_t *report = profile("vector_add", 4);
+    assert_non_null(json_finding(report, "small-grid", "add_one_block"));
+    assert_cured(report, "uncoalesced-global", "add_in_runs", "add_grid_stride");
     assert_cured(profile("layout", 5), "uncoalesced-global", "momentum_from_structs", "momentum_from_arrays");
-    assert_cured(profile("matmul", 5), "uncoalesced-global", "matmul_uncoalesced", "matmul_coalesced");
+    report = profile("matmul", 5);
+    assert_cured(report, "uncoalesced-global", "matmul_uncoalesced", "matmul_coalesced");
+    assert_cured(report, "missed-reuse", "matmul_coalesced", "matmul_shared_tiles");
 }
 
 static void transpose(void **state)
@@ -47,7 +51,17 @@ static void transpose(void **state)
 static void reduction(void **state)
 {
     (void)state;
-    assert_cured(profile("reduction", 4), "bank-conflict", "sum_conflicting", "sum_sequential");
+    json_t *report = profile("reduction", 4);
+    assert_cured(report, "bank-conflict", "sum_conflicting", "sum_sequential");
+    assert_cured(report, "barrier-heavy", "sum_sequential", "sum_shuffles");
+}
+
+static void histogram(void **state)
+{
+    (void)state;
+    json_t *report = profile("histogram", 3);
+    assert_cured(report, "atomic-contention", "count_in_global", "count_in_shared");
+    assert_cured(report, "narrow-access", "count_in_shared", "count_in_fours");
 }
 
 static void divergence(void **state)
@@ -59,8 +73,10 @@ static void divergence(void **state)
 static void other_ladders(void **state)
 {
     (void)state;
-    profile("precision", 2);
-    profile("occupancy", 5);
+    assert_cured(profile("precision", 2), "fp64-use", "in_fp64", "in_fp32");
+    json_t *report = profile("occupancy", 5);
+    assert_non_null(json_finding(report, "partial-warp", "scale"));
+    assert_non_null(json_finding(report, "low-occupancy", "scale"));
     profile("streams", 3);
     profile("skewed_sgemm", 8);
     profile("diffusion", 2);
@@ -99,15 +115,11 @@ static void diffusion_across_ranks(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(first_steps),
-        cmocka_unit_test(coalescing),
-        cmocka_unit_test(transpose),
-        cmocka_unit_test(reduction),
-        cmocka_unit_test(divergence),
-        cmocka_unit_test(other_ladders),
-        cmocka_unit_test(bad_size_is_refused),
-        cmocka_unit_test(julia_writes_a_png),
-        cmocka_unit_test(diffusion_across_ranks),
+        cmocka_unit_test(first_steps),        cmocka_unit_test(coalescing),
+        cmocka_unit_test(transpose),          cmocka_unit_test(reduction),
+        cmocka_unit_test(histogram),          cmocka_unit_test(divergence),
+        cmocka_unit_test(other_ladders),      cmocka_unit_test(bad_size_is_refused),
+        cmocka_unit_test(julia_writes_a_png), cmocka_unit_test(diffusion_across_ranks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -146,6 +146,79 @@ static void findings_rank_by_time_saved_and_fold(void **state)
     assert_contains(run_ok(LANEWISE " report p.lw --kernel absent").out, "No kernel matches");
 }
 
+static void a_kernel_is_shown_from_its_limiter_to_its_lines(void **state)
+{
+    (void)state;
+    save_strided((FixtureSpec){.symbol = "_ZN2ns4copyIfEEvPT_"}, "p.lw");
+    const char *text = run_ok(LANEWISE " report p.lw").out;
+    assert_null(strstr(text, "Occupancy  7"));
+    assert_contains(text, "lanewise report p.lw --kernel copy\n");
+    assert_contains(text, "lanewise explain uncoalesced-global\n");
+
+    text = run_ok(LANEWISE " report p.lw --kernel copy").out;
+    static const char *const in_order[] = {"8192 blocks of 256 threads",
+                                           "75% possible (limit: shared)",
+                                           "Limiter    memory: ",
+                                           "Busy",
+                                           "Waits for  global",
+                                           "Roofline",
+                                           "32/4",
+                                           "^ uncoalesced-global",
+                                           "Fix:"};
+    for (size_t i = 0; i < COUNT_OF(in_order); i++) {
+        assert_contains(text, in_order[i]);
+        text = strstr(text, in_order[i]);
+    }
+}
+
+static void hundreds_of_kernels_make_a_short_report(void **state)
+{
+    (void)state;
+    enum { KERNELS = 300 };
+    Fixture fixture = fixture_start((FixtureSpec){.engine = ENGINE_GPU});
+    LogLaunch launch = fixture_launch(&fixture, 32);
+    for (int i = 0; i < KERNELS; i++) {
+        char symbol[32];
+        snprintf(symbol, sizeof symbol, "closed_%03d", i);
+        launch.kernel = log_kernel(fixture.log, &(LogKernel){.module = LOG_UNKNOWN, .symbol = symbol});
+        launch.method = COUNT_NONE;
+        launch.counts = LOG_UNKNOWN;
+        log_launch(fixture.log, &launch);
+    }
+    fixture_save(&fixture, "p.lw");
+    const char *text = run_ok(LANEWISE " report p.lw").out;
+    assert_in_range(count_occurrences(text, "\n"), 15, 45);
+    assert_contains(text, "and 285 more kernels, with 95% of the time");
+    assert_contains(text, "lanewise report p.lw --all");
+    assert_int_equal(count_occurrences(run_ok(LANEWISE " report p.lw --all").out, "closed_"), KERNELS);
+    assert_contains(run_ok(LANEWISE " report p.lw --source").out, "300 kernels have no counts");
+    assert_contains(run_ok(LANEWISE " report p.lw --kernel 007").out, "the kernel has no counts");
+}
+
+static void a_comment_silences_its_line(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *comment;
+        bool silences;
+    } cases[] = {
+        {"// lanewise: ignore", true},
+        {"/* lanewise:ignore the layout is fixed */", true},
+        {"// lanewise: ignore divergence, uncoalesced-global", true},
+        {"// lanewise: ignore bank-conflict", false},
+        {"/* lanewise: ignore divergence */ // uncoalesced-global", false},
+        {"// lanewise found this", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "{\nv = in[i * 32]; %s\n}\n", cases[i].comment);
+        save_strided((FixtureSpec){.source = scratch_write("quiet.cu", text)}, "p.lw");
+        json_t *report = json_report("p.lw");
+        assert_int_equal(json_finding(report, "uncoalesced-global", "copy") == NULL, cases[i].silences);
+        assert_int_equal(json_array_size(json_at(report, "silenced")), cases[i].silences);
+    }
+}
+
 static void users_text_stays_text(void **state)
 {
     (void)state;
@@ -161,7 +234,7 @@ static void users_text_stays_text(void **state)
     log_note(fixture.log, NOTE_FAULT, launch.kernel, "%%s\033[0m\r");
     fixture_save(&fixture, "p.lw");
 
-    static const char *const options[] = {"--source", "--format json", "--format csv"};
+    static const char *const options[] = {"--source", "--kernel .", "--all", "--format json", "--format csv"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *out = run_ok(LANEWISE " report p.lw %s", options[i]).out;
         assert_null(strpbrk(out, "\033\a\r\xff\x9b\xae"));
@@ -178,7 +251,8 @@ static void narrow_terminals_are_respected(void **state)
         (FixtureSpec){.symbol = "_ZN26a_namespace_with_long_name32a_kernel_with_a_still_longer_oneISt4pairIifEEEvv"},
         "p.lw");
     for (size_t width = 20; width <= 100; width += 16) {
-        const char *text = run_ok("COLUMNS=%zu " LANEWISE " report p.lw --source", width).out;
+        const char *text =
+            run_ok("COLUMNS=%zu " LANEWISE " report p.lw %s", width, width % 32 == 4 ? "--source" : "--kernel .").out;
         assert_contains(text, "Fix:");
         for (const char *line = text; *line; line = strchr(line, '\n') + 1)
             assert_in_range(terminal_columns(line, strcspn(line, "\n")), 0, width);
@@ -261,6 +335,9 @@ int main(void)
         cmocka_unit_test(text_gives_line_evidence_and_fix),
         cmocka_unit_test(without_line_information_lines_are_the_ptx),
         cmocka_unit_test(findings_rank_by_time_saved_and_fold),
+        cmocka_unit_test(a_kernel_is_shown_from_its_limiter_to_its_lines),
+        cmocka_unit_test(hundreds_of_kernels_make_a_short_report),
+        cmocka_unit_test(a_comment_silences_its_line),
         cmocka_unit_test(users_text_stays_text),
         cmocka_unit_test(narrow_terminals_are_respected),
         cmocka_unit_test(color_is_for_terminals_that_want_it),

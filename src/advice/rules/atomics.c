@@ -119,8 +119,9 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     const bool is_one_table = figures->hottest_atomics
                                   ? step->work->contended * lines * 4 >= step->work->requests
                                   : layout_of(sample).kind == LAYOUT_SCATTERED || !(address.inputs & INPUT_BLOCK);
-    const double blocks = ceil(fmin(fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors),
-                                    step->work->lanes / (LEAST_PER_BLOCK * entries)));
+    const double blocks =
+        ceil(fmin(fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors),
+                  step->work->lanes / (LEAST_PER_BLOCK * entries)));
     if (!is_one_table || span_of(sample) > LARGEST_TABLE || step->work->lanes < LEAST_QUEUE * entries)
         return;
     Text fix = {0};

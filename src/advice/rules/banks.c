@@ -11,7 +11,7 @@
 
 enum { ALL_BANKS_BYTES = SHARED_BANKS * BANK_BYTES };
 
-static const double LEAST_RATIO = 1.2;  /* of an access's passes to its ideal */
+static const double LEAST_RATIO = 1.2; /* of an access's passes to its ideal */
 
 /* The fix for one line. Lines that get the same words share a remedy. */
 typedef struct Cure {
@@ -289,7 +289,7 @@ void find_bank_conflicts(const Subject *subject, Remedies *remedies)
     }
     const double least = least_line_waste(&lines, (double)subject->entry->totals.shared_wavefronts);
     VEC_EACH (line, lines)
- if (line->cost.actual - line->cost.ideal >= least)
+        if (line->cost.actual - line->cost.ideal >= least)
             advise(subject, &all, line, remedies);
     access_lines_free(&lines);
     VEC_FREE(all);

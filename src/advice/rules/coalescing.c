@@ -14,7 +14,7 @@ enum { SHORTEST_SHARED_ROW = 128, SHARING_BLOCK = 256 }; /* elements that are wo
 
 enum { WIDEST_ACCESS = 16, LARGEST_UNROLLING = 32 };
 
-static const double LEAST_RATIO = 1.5;  /* of an access's sectors to its ideal */
+static const double LEAST_RATIO = 1.5; /* of an access's sectors to its ideal */
 
 typedef enum CureKind {
     CURE_FIELDS,
@@ -312,8 +312,8 @@ static void advise_by_cure(const Context *context, CureList *cures, Remedies *re
 /* A sum that is kept in memory belongs in a register, and not in another layout. */
 static bool is_repeated(const Subject *subject, const Step *step)
 {
-    return step->loop && !subject->cooperates && !step_is_atomic(step) && step_stride(step, step->loop, PTX_GLOBAL) == 0 &&
-           step->work->warps > 4 * subject->warps;
+    return step->loop && !subject->cooperates && !step_is_atomic(step) &&
+           step_stride(step, step->loop, PTX_GLOBAL) == 0 && step->work->warps > 4 * subject->warps;
 }
 
 static void find_cures(const Subject *subject, bool only_vectors, Remedies *remedies)
@@ -331,7 +331,7 @@ static void find_cures(const Subject *subject, bool only_vectors, Remedies *reme
         sectors += access.cost.actual;
         context.has_second_axis |= uses_y && !is_flat;
         if (is_wasteful(&access) && !is_repeated(subject, step))
- access_lines_add(&lines, &access);
+            access_lines_add(&lines, &access);
         else if (uses_y && access_is_consecutive(&access))
             context.walks_along_rows = true;
     }

@@ -9,7 +9,7 @@
 
 enum { LARGEST_IN_REGISTERS = 512, LARGEST_CALL_FRAMES = 128, LEAST_SPILL = 16, WORD_BYTES = 4 };
 
-static const double LEAST_SHARE = 0.01;     /* of the kernel's instructions, that use local memory */
+static const double LEAST_SHARE = 0.01; /* of the kernel's instructions, that use local memory */
 
 typedef struct Frame {
     uint64_t declared_bytes; /* of the arrays that the PTX declares, in the kernel and what it can call */

@@ -95,7 +95,7 @@ void find_narrow_accesses(const Subject *subject, Remedies *remedies)
     double requests = 0, narrow = 0;
     const Step *narrowest = NULL;
     VEC_EACH (step, subject->steps) {
-        requests += step->work->requests + step->work->shared_requests;
+        requests += step->work->requests;
         if (!can_widen(subject, step))
             continue;
         narrow += step->work->requests;

@@ -60,7 +60,8 @@ static bool try_less_shared_memory(const Subject *subject, Remedy *remedy)
     while (shape->shared_bytes > SHARED_UNIT && occupancy_for(subject, *shape).blocks_per_sm < wanted)
         shape->shared_bytes -= SHARED_UNIT;
     remedy->rough = is_tiled(subject);
-    text_printf(&remedy->fix, "Use at most %u bytes of shared memory a block, with a smaller tile or by reusing a buffer",
+    text_printf(&remedy->fix,
+                "Use at most %u bytes of shared memory a block, with a smaller tile or by reusing a buffer",
                 shape->shared_bytes);
     return true;
 }

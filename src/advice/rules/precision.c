@@ -7,8 +7,8 @@
 
 enum { SLOW_RATIO = 16 }; /* of FP32 to FP64 lanes, from which even meant doubles are worth a second thought */
 
-static const double LEAST_SHARE = 0.02;      /* of the kernel's instructions, that compute in or convert FP64 */
-static const double LIBRARY_SHRINK = 0.4;    /* the length of a float math function, over that of its double */
+static const double LEAST_SHARE = 0.02;   /* of the kernel's instructions, that compute in or convert FP64 */
+static const double LIBRARY_SHRINK = 0.4; /* the length of a float math function, over that of its double */
 static const double LEAST_SPEEDUP_IF_MEANT = 1.25;
 
 static const char *const functions[] = {"exp",  "exp2", "log",   "log2", "log10", "pow", "sin",  "cos",   "tan",
@@ -175,7 +175,7 @@ void find_fp64(const Subject *subject, Remedies *remedies)
     }
     remedy_prune(remedy, 0);
     if (is_meant && !only_stray) {
- remedy->least_speedup = LEAST_SPEEDUP_IF_MEANT;
+        remedy->least_speedup = LEAST_SPEEDUP_IF_MEANT;
         text_add(&remedy->fix, "This GPU is slow at FP64. If single precision is enough, store and compute in float.");
     } else {
         word_fix(&causes, &remedy->fix);

@@ -201,7 +201,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
     Remedy *remedy = remedy_start(remedies, subject);
     Names names = {0};
     bool *finds_address = alloc_zeroed(subject->steps.count, sizeof *finds_address);
-    
+
     VEC_EACH (step, subject->steps) {
         Access access;
         if (!step_is_plain_global(step, PTX_OP_LD) || !access_of(subject, step, PTX_GLOBAL, &access) ||
@@ -211,7 +211,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
         const double sharers = sharers_of(subject, &access) * share_of_threads(subject, step);
         if (sharers < LEAST_SHARERS || fills_a_tile(subject, step))
             continue;
-        
+
         load_from_tile(remedy_row(remedy, step), &access, sharers);
         mark_address_steps(subject, step, PTX_GLOBAL, finds_address);
         names_add(&names, global_array_name(subject, step));

@@ -128,7 +128,7 @@ static Remedy *advise_in_general(const Subject *subject, Remedies *remedies)
 {
     Remedy *remedy = remedy_start(remedies, subject);
     if (subject->model->estimate.body_ns > LEAST_LONG_NS)
- remedy->after.shape.blocks *= 2;
+        remedy->after.shape.blocks *= 2;
     remedy->rough = true;
     text_add(&remedy->fix, "Find more parallel work: divide each block's job between two or more blocks, or run "
                            "independent launches together, in one grid or in separate streams.");
@@ -154,7 +154,7 @@ void find_small_grid(const Subject *subject, Remedies *remedies)
             best_ns = time_ns;
         }
     }
-    
+
     if (!best && leaves_idle && !subject->kernel->max_threads.x && !subject_is_slight(subject))
         best = advise_in_general(subject, remedies);
     if (best)
