@@ -64,7 +64,7 @@ template <typename Launch> void counting_rung(const char *name, const std::vecto
 
 int main(int argc, char **argv)
 {
-    const int n = size_argument(argc, argv, 1 << 21, THREADS, 1 << 30), blocks = min(n / THREADS, MOST_BLOCKS);
+    const int n = size_argument(argc, argv, 1 << 23, THREADS, 1 << 30), blocks = min(n / THREADS, MOST_BLOCKS);
     std::vector<unsigned char> values(n);
     std::vector<unsigned> expected(BINS);
     for (unsigned char &value : values)

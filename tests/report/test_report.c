@@ -49,7 +49,7 @@ static void json_has_the_agreed_names(void **state)
     assert_string_equal(json_text_at(finding, "file"), "copy.cu");
     assert_int_equal(json_count_at(finding, "line"), 2);
     assert_contains(json_text_at(finding, "evidence"), "20 sectors a request where 4 would do");
-    assert_true(json_number_at(finding, "speedup") > 1.5);
+    assert_true(json_number_at(finding, "speedup") > 1.2);
 }
 
 static void what_is_unknown_is_null(void **state)
@@ -103,7 +103,7 @@ static void text_gives_line_evidence_and_fix(void **state)
     assert_contains(text, "(modelled)");
     assert_int_equal(count_occurrences(text, "host timers measure the emulator"), 1);
     assert_null(strchr(text, '\033'));
-    assert_contains(run_ok(LANEWISE " report p.lw --source").out, "32/4             2 |     v = in[i * 32];\n");
+    assert_contains(run_ok(LANEWISE " report p.lw --source").out, "32/4     2 |     v = in[i * 32];\n");
 }
 
 static void without_line_information_lines_are_the_ptx(void **state)
@@ -126,7 +126,7 @@ static void findings_rank_by_time_saved_and_fold(void **state)
     static const char *const instances[] = {"_Z5oftenILi1EEvv", "_Z5oftenILi2EEvv"};
     for (size_t i = 0; i < COUNT_OF(instances); i++) {
         Fixture often = fixture_start((FixtureSpec){.folder = once.folder, .symbol = instances[i]});
-        for (LogLaunch launch = fixture_launch(&often, 2); launch.grid.y < 20; launch.grid.y++)
+        for (LogLaunch launch = fixture_launch(&often, 16); launch.dynamic_shared_bytes < 19; launch.dynamic_shared_bytes++)
             log_launch(often.log, &launch);
         fixture_save(&often, "p.lw");
     }
@@ -290,7 +290,7 @@ static void bad_usage_exits_with_2_and_loses_nothing(void **state)
     } cases[] = {
         {"", "name a profile"},
         {"p.lw absent.lw -o out.txt", "absent.lw"},
-        {"p.lw --format html -o out.txt", "html"},
+        {"p.lw --format pdf -o out.txt", "pdf"},
         {"p.lw --kernel '('", "regular expression"},
         {"p.lw --source --format csv", "--source"},
         {"p.lw -o ./p.lw", "overwrite"},

@@ -106,6 +106,19 @@ static double span_of(const AccessSample *sample)
     return (double)(high - low) + sample->size;
 }
 
+/* Whether each block comes to an address only once or twice, as when it adds a copy of its own. */
+static bool adds_a_private_table(const Subject *subject, const Step *step)
+{
+    const Value address = step_address(step, PTX_GLOBAL);
+    const Dim3 block = subject->entry->block;
+    const double rows = address.inputs & INPUT_THREAD_Y ? 1 : block.y;
+    const bool stays = step->loop && step_stride(step, step->loop, PTX_GLOBAL) == 0;
+    const double visits = step->work->lanes / (double)subject->shape.blocks / (subject->shape.threads / rows);
+    return address.spread == SPREAD_ORDERED && (visits < LEAST_PER_BLOCK || (step->loop && !stays && rows == 1)) &&
+           step->work->sectors * SECTOR_BYTES >= step->work->lanes * step_bytes(step) &&
+           step->work->lanes <= (double)subject->shape.blocks * LARGEST_TABLE / step_bytes(step);
+}
+
 /* The threads of all blocks use one small table, as for a histogram. */
 static void advise_on_table(const Subject *subject, const Step *step, Remedies *remedies)
 {
@@ -122,7 +135,8 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     const double blocks =
         ceil(fmin(fmin((double)subject->shape.blocks, BLOCKS_PER_SM * subject->device->multiprocessors),
                   step->work->lanes / (LEAST_PER_BLOCK * entries)));
-    if (!is_one_table || span_of(sample) > LARGEST_TABLE || step->work->lanes < LEAST_QUEUE * entries)
+    if (!is_one_table || adds_a_private_table(subject, step) || span_of(sample) > LARGEST_TABLE ||
+        step->work->lanes < LEAST_QUEUE * entries)
         return;
     Text fix = {0};
     Names names = {0};

@@ -11,6 +11,7 @@
 
 enum { ALL_BANKS_BYTES = SHARED_BANKS * BANK_BYTES };
 
+static const double LEAST_SPEEDUP_FOR_ATOMICS = 1.05;
 static const double LEAST_RATIO = 1.2; /* of an access's passes to its ideal */
 
 /* The fix for one line. Lines that get the same words share a remedy. */
@@ -266,6 +267,9 @@ static void advise(const Subject *subject, const Accesses *all, const AccessLine
     Remedy *remedy = remedy_with(remedies, subject, cure.fix.bytes);
     text_free(&cure.fix);
     remedy->rough = cure.rough;
+    /* A histogram in shared memory is the cure for worse, and its conflicts come with it. */
+    if (cure.rough && step_is_atomic(line->worst.step))
+        remedy->least_speedup = LEAST_SPEEDUP_FOR_ATOMICS;
     describe(&line->worst, &blame_access_line(remedy, line, PTX_SHARED)->evidence);
     VEC_EACH (access, line->accesses)
         if (!cure.padding || !line->worst.address.variable)
