@@ -127,10 +127,12 @@ void gate_judge(Diff *diff)
     diff->new_ns = run_ns(&diff->new, with_transfers);
     diff->percent = percent_change(diff->old_ns, diff->new_ns);
 
-    double excused_ns = 0;
+    double excused_ns = 0, excused_growth_ns = 0;
     VEC_EACH (change, diff->kernels) {
-        if (change->excused && !isnan(change->percent))
+        if (change->excused && !isnan(change->percent)) {
             excused_ns += change->new->total_ns - change->old->total_ns;
+            excused_growth_ns += fmax(change->new->total_ns - change->old->total_ns, 0);
+        }
         change->fails = !change->excused && change->percent > diff->limit;
         if (change->fails) {
             char *name = short_name(change->new->kernel->name, NAME_COLUMNS),
@@ -143,5 +145,12 @@ void gate_judge(Diff *diff)
     const double gated = percent_change(diff->old_ns, diff->new_ns - excused_ns);
     diff->run_fails = gated > diff->limit;
     if (diff->run_fails)
-        fail_for_time(diff, "The run", diff->old_ns, diff->new_ns - excused_ns, gated);
+        fail_for_time(diff, "The run's GPU work", diff->old_ns, diff->new_ns - excused_ns, gated);
+
+    /* The same work can take longer for want of overlap, or for more waiting and allocating. */
+    const double elapsed_ns = diff->new.elapsed_ns - excused_growth_ns;
+    const double delayed = percent_change(diff->old.elapsed_ns, elapsed_ns);
+    diff->elapsed_fails = delayed > diff->limit;
+    if (diff->elapsed_fails && !diff->run_fails)
+        fail_for_time(diff, "From start to end, the run", diff->old.elapsed_ns, elapsed_ns, delayed);
 }

@@ -55,9 +55,17 @@ static void add_transfers(Table *table, const char *name, const Transfers *old, 
     table_add(table, STYLE_PLAIN, label_pair(label_count((double)old->bytes), label_count((double)new->bytes)).text);
 }
 
+static void add_total(Table *table, const char *name, double old_ns, double new_ns, bool fails)
+{
+    table_add(table, STYLE_BOLD, name);
+    table_add(table, STYLE_PLAIN, "");
+    add_times(table, old_ns, new_ns, fails);
+    table_add(table, STYLE_PLAIN, "");
+}
+
 static void print_run(Sheet *sheet, const Diff *diff)
 {
-    Table table = {.columns = {{"GPU time", COLUMN_WORDS},
+    Table table = {.columns = {{"run", COLUMN_WORDS},
                                {"count", COLUMN_NUMBER},
                                {"old", COLUMN_NUMBER},
                                {"new", COLUMN_NUMBER},
@@ -69,10 +77,9 @@ static void print_run(Sheet *sheet, const Diff *diff)
     table_add(&table, STYLE_PLAIN, "");
     add_transfers(&table, "copies", &diff->old.copies, &diff->new.copies);
     add_transfers(&table, "memsets", &diff->old.memsets, &diff->new.memsets);
-    table_add(&table, STYLE_BOLD, "whole run");
-    table_add(&table, STYLE_PLAIN, "");
-    add_times(&table, diff->old_ns, diff->new_ns, diff->run_fails);
-    table_add(&table, STYLE_PLAIN, "");
+    add_total(&table, "all GPU work", diff->old_ns, diff->new_ns, diff->run_fails);
+    if (!isnan(diff->old.elapsed_ns + diff->new.elapsed_ns))
+        add_total(&table, "start to end", diff->old.elapsed_ns, diff->new.elapsed_ns, diff->elapsed_fails);
     sheet_table(sheet, &table);
 }
 

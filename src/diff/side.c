@@ -118,6 +118,21 @@ static void sum_transfers(Side *side, const History *history)
     }
 }
 
+static bool has_one_caller_a_process(const History *history)
+{
+    const Activity **first = alloc_zeroed(history->processes.count + 1, sizeof *first);
+    bool alone = true;
+    VEC_EACH (each, history->activities) {
+        const Activity *what = *each, **caller = &first[what->process->index];
+        if (what->kind > EVENT_CALL)
+            continue;
+        *caller = *caller ? *caller : what;
+        alone &= (*caller)->thread == what->thread;
+    }
+    free(first);
+    return alone;
+}
+
 Side side_of(const Profile *profile, const char *path, const KernelFilter *filter)
 {
     Side side = {.path = path, .digest = digest_of(profile, filter)};
@@ -129,6 +144,8 @@ Side side_of(const Profile *profile, const char *path, const KernelFilter *filte
     }
     if (!filter->active)
         sum_transfers(&side, &profile->history);
+    const bool repeats = !filter->active && has_one_caller_a_process(&profile->history);
+    side.elapsed_ns = repeats && side.digest.timeline.modelled_ns > 0 ? side.digest.timeline.modelled_ns : NAN;
     return side;
 }
 

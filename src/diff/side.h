@@ -45,9 +45,12 @@ typedef struct Side {
     uint64_t launches;
     double kernels_ns;         /* of those that were timed */
     Transfers copies, memsets; /* migrations are copies */
+    /* From the first work to the last, by the model, if host code took no time. NaN where it could vary between
+     * runs: on a GPU, or if several threads call CUDA. */
+    double elapsed_ns;
 } Side;
 
-/* With a filter, copies and memsets are left out. */
+/* With a filter, only kernels count. */
 Side side_of(const Profile *profile, const char *path, const KernelFilter *filter);
 void side_free(Side *side);
 

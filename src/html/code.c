@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <math.h>
 
+#include "analysis/traffic.h"
 #include "base/text.h"
 #include "html/data.h"
 
@@ -101,23 +102,33 @@ static json_t *counts_data(const ProfileEntry *entry, const Totals *totals)
     return counts;
 }
 
-/* Both lists are of the places that ran, in one order. */
+/* NULL for a line with no loads. */
+static json_t *hits_data(const LineTraffic *line)
+{
+    return isnan(line->l1_hit_rate) ? NULL
+                                    : json_pack("[o,o]", share_data(line->l1_hit_rate), share_data(line->l2_hit_rate));
+}
+
+/* All three lists are of the places that ran, in one order. */
 static json_t *lines_data(const EntryModel *model)
 {
     json_t *data = json_array();
     LineList lines = entry_lines(model->entry);
     LineStallList stalls = entry_stalls(model);
+    LineTrafficList traffic = entry_line_traffic(model);
     for (size_t i = 0; i < MIN_OF(lines.count, stalls.count); i++) {
         const Place place = lines.items[i].place;
         json_t *shares = json_array();
         for (Stall stall = 0; stall < STALL_COUNT; stall++)
             json_array_append_new(shares, share_data(stalls.items[i].stalls.share[stall]));
-        json_array_append_new(data, json_pack("{s:I, s:I, s:o, s:o}", "file", (json_int_t)place.source->index, "line",
-                                              (json_int_t)place.line, "stalls", shares, "counts",
-                                              counts_data(model->entry, &lines.items[i].totals)));
+        json_array_append_new(data, json_pack("{s:I, s:I, s:o, s:o, s:o*}", "file", (json_int_t)place.source->index,
+                                              "line", (json_int_t)place.line, "stalls", shares, "counts",
+                                              counts_data(model->entry, &lines.items[i].totals), "hits",
+                                              i < traffic.count ? hits_data(&traffic.items[i]) : NULL));
     }
     VEC_FREE(lines);
     VEC_FREE(stalls);
+    VEC_FREE(traffic);
     return data;
 }
 

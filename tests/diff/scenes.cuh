@@ -27,6 +27,12 @@ int main(int argc, char **argv)
     } else if (!strcmp(scene, "launches")) {
         for (int i = 0; i < number; i++)
             scale<<<count / 256, 256>>>(a);
+    } else if (!strcmp(scene, "waits")) {
+        for (int i = 0; i < 20; i++) {
+            scale<<<count / 256, 256>>>(a);
+            if (number)
+                cudaDeviceSynchronize();
+        }
     } else if (!strcmp(scene, "copies")) {
         float *host = (float *)calloc(count, sizeof *host);
         for (int i = 0; i < number; i++)

@@ -127,8 +127,17 @@ static void a_new_copy_fails(void **state)
     json_t *diff = gate_arguments("copies 1", "copies 2", 1);
     assert_int_equal(json_count_at(diff, "new.copies.bytes"), 2 * 512 * 512 * 4);
     assert_int_equal(size_at(diff, "failures"), 1);
-    assert_contains(json_text_at(diff, "failures.0"), "The run takes");
+    assert_contains(json_text_at(diff, "failures.0"), "The run's GPU work takes");
     run_ok(LANEWISE " diff a.lw b.lw --fail-above 2 --kernel scale");
+}
+
+static void new_waits_fail(void **state)
+{
+    (void)state;
+    json_t *diff = gate_arguments("waits 0", "waits 1", 1);
+    assert_true(json_number_at(diff, "change_percent") == 0);
+    assert_contains(json_text_at(diff, "failures.0"), "From start to end, the run takes");
+    run_ok(LANEWISE " diff b.lw a.lw --fail-above 2");
 }
 
 static void a_work_queue_is_marked_and_gated_on_its_work(void **state)
@@ -255,6 +264,7 @@ int main(void)
         cmocka_unit_test(lambdas_match_after_one_is_added),
         cmocka_unit_test(doubled_launches_fail),
         cmocka_unit_test(a_new_copy_fails),
+        cmocka_unit_test(new_waits_fail),
         cmocka_unit_test(a_work_queue_is_marked_and_gated_on_its_work),
         cmocka_unit_test(a_run_that_crashed_does_not_pass_for_fast),
         cmocka_unit_test(the_limit_itself_passes),

@@ -188,6 +188,8 @@ interface Line extends Place {
   /** Shares of all the warps' time. */
   stalls: number[];
   counts: number[];
+  /** Of its loads, when the launch finds the caches empty. */
+  hits?: [l1: number, l2: number | null];
 }
 
 /** `at` is a position in KernelPart.ptx. */

@@ -69,6 +69,11 @@ function formatSize(size) {
   return size.slice(0, size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1).join("×");
 }
 
+/** @param {Size} grid @param {Size} block */
+function formatShape(grid, block) {
+  return `${formatSize(grid)} ${Math.max(...grid) > 1 ? "blocks" : "block"} of ${formatSize(block)}`;
+}
+
 /** @param {string} words */
 function capitalised(words) {
   return words.charAt(0).toUpperCase() + words.slice(1);

@@ -60,6 +60,14 @@ function lineDetails(subject, counted, place, at) {
     ),
     counted.accesses.filter((access) => access.at === at).map((access) => warpFigure(access.warp)),
     line && share > 0 && [html("h4", "", "What warps wait for here"), stallBar(report, line.stalls)],
+    line?.hits && [
+      html("h4", "", "Its loads, by the model of the caches, starting empty"),
+      html(
+        "ul",
+        "legend",
+        line.hits.map((rate, i) => rate != null && html("li", "", `hit L${i + 1} `, html("b", "", formatShare(rate)))),
+      ),
+    ],
     line && [html("h4", "", "Per launch"), html("ul", "legend", counts)],
   ];
 }

@@ -13,7 +13,7 @@ const KERNEL_CARDS = {
 function kernelHeading({ report, number, shape, shapeNumber }, shapes, show) {
   const row = report.kernels[number];
   const shapeWords = (/** @type {Shape} */ each) =>
-    `${formatSize(each.grid)} blocks of ${formatSize(each.block)}, ${plural(each.launches, "launch", "launches")}`;
+    `${formatShape(each.grid, each.block)}, ${plural(each.launches, "launch", "launches")}`;
   const choices = html(
     "div",
     "tools",

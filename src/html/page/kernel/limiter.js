@@ -18,21 +18,20 @@ function stallBar(report, shares) {
 function limiterCard({ report }, counted) {
   const { limiter, lines } = counted;
   const busiest = report.terms.units[limiter.unit].words;
-  const verdict =
-    limiter.bound === "latency"
-      ? `Bound by latency: no unit is kept busy. The busiest is ${busiest}.`
-      : `Bound by ${limiter.bound}: ${busiest}.`;
+  const binds = limiter.bound !== "latency" || limiter.shares[limiter.unit] > 0.5;
+  const verdict = `Bound by ${limiter.bound}: ${binds ? busiest : "warps wait, and no unit is kept busy"}.`;
+  const waves = limiter.waves > 1 ? `${formatCount(limiter.waves)} waves` : "one wave";
   const units = report.terms.units
     .map(({ words }, unit) => ({
       words,
       share: limiter.shares[unit],
-      binds: unit === limiter.unit && limiter.bound !== "latency",
+      color: binds && unit === limiter.unit ? "--heat" : "--accent",
     }))
     .sort((a, b) => b.share - a.share)
-    .filter(({ share }, rank) => rank < 3 || (rank < 7 && share >= 0.005))
-    .map(({ words, share, binds }) => [
+    .slice(0, 7)
+    .map(({ words, share, color }) => [
       html("dt", "", capitalised(words)),
-      html("dd", "", meter(share, binds ? "--heat" : "--accent"), html("span", "share", formatShare(share))),
+      html("dd", "", meter(share, color), html("span", "share", formatShare(share))),
     ]);
   const phases = [
     { label: "starting", value: limiter.launch_ns, color: "--idle" },
@@ -49,7 +48,7 @@ function limiterCard({ report }, counted) {
     html("dl", "bars", units),
     html("h4", "", "What warps wait for"),
     stallBar(report, stalls),
-    html("h4", "", `A launch, in ${formatCount(limiter.waves)} ${limiter.waves === 1 ? "wave" : "waves"} of blocks`),
+    html("h4", "", `A launch, in ${waves} of blocks`),
     stackedBar(phases, formatTime),
   );
 }

@@ -20,7 +20,7 @@ function memoryRoof({ name, peak_gbs }, peak, x, y) {
     svg("line", { class: "curve", x1, y1, x2, y2 }),
     svg(
       "text",
-      { class: "named", x: 10, y: -4, transform: `translate(${x1},${y1}) rotate(${angle})` },
+      { class: "named", x: 16, y: name === "dram" ? 13 : -4, transform: `translate(${x1},${y1}) rotate(${angle})` },
       `${LEVEL_NAMES[name]} ${formatRate(peak_gbs, "B/s")}`,
     ),
   );

@@ -58,7 +58,7 @@ function spanFacts(label, { row, index }) {
   const facts = [`${formatTime(ns)} from ${formatMoment(row.start[index])}`];
   if (merged)
     return `${facts[0]}: the longest of ${plural(merged + 1, "span")} that take ${formatTime(amount)} together`;
-  if (label.grid && label.block) facts.push(`${formatSize(label.grid)} blocks of ${formatSize(label.block)}`);
+  if (label.grid && label.block) facts.push(formatShape(label.grid, label.block));
   if (amount)
     facts.push(formatBytes(amount) + (isOnDevice(row.track) && ns ? ` at ${formatRate(amount / ns, "B/s")}` : ""));
   if (label.memory) facts.push(`${label.memory} memory`);

@@ -52,7 +52,10 @@ function warpDrawing(real, width, point) {
   const titles =
     size >= 16
       ? svg("text", { class: "title", x: left + 16 * pitch, y: 11, "text-anchor": "middle" }, "The warp's 32 lanes")
-      : [svg("text", { x: left, y: 12 }, "lane 0"), svg("text", { x: width, y: 12, "text-anchor": "end" }, "lane 31")];
+      : [
+          svg("text", { x: left, y: 12 }, "lane 0"),
+          svg("text", { x: left + LANES * pitch, y: 12, "text-anchor": "end" }, "lane 31"),
+        ];
   /** @type {(Landing | null)[]} */
   let landings = [];
 

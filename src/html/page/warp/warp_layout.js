@@ -58,7 +58,7 @@ function laneGrid(width) {
  * @param {Warp} warp @param {number} width */
 function laneRow(warp, width) {
   const grid = laneGrid(width);
-  const pitch = warp.passes ? grid.pitch : Math.min(grid.pitch, 25);
+  const pitch = warp.passes ? grid.pitch : Math.min(25, grid.pitch * (width < 520 ? 0.75 : 1));
   return { left: grid.left + (LANES * (grid.pitch - pitch)) / 2, pitch };
 }
 
