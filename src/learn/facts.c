@@ -28,7 +28,7 @@ FactGroup fact_group(Fact fact)
 typedef struct Tally {
     double warps, lanes, class_warps[PTX_CLASS_COUNT], class_lanes[PTX_CLASS_COUNT];
     double special, loads, stores, stored_sectors, divergent;
-    double requests, lines, sectors, l2_sectors, dram_sectors, shared_requests, wavefronts;
+    double requests, lines, sectors, shared_requests, wavefronts;
 } Tally;
 
 static bool is_special(PtxOp op)
@@ -67,8 +67,6 @@ static Tally tally_of(const Work *work)
         tally.requests += row->requests;
         tally.lines += row->lines;
         tally.sectors += row->sectors;
-        tally.l2_sectors += row->l2_sectors;
-        tally.dram_sectors += row->dram_sectors;
         tally.shared_requests += row->shared_requests;
         tally.wavefronts += row->wavefronts;
     }
@@ -171,22 +169,54 @@ static void add_rates(double *of, const Work *work, const Tally *tally, double p
     of[FACT_wavefront_rate] = each * tally->wavefronts;
 }
 
-static void add_loads(double *of, const Tally *tally, const ModelTarget *target, const Estimate *estimate,
-                      double time_ns, double period_ns)
+static void add_core_loads(double *of, const Work *work, const Tally *tally, const ModelTarget *target,
+                           const Estimate *estimate, double period_ns)
 {
-    const double *unit_ns = estimate->unit_ns, sms = target->device.multiprocessors;
-    const double sm_clocks = sms * period_ns * target->ceilings.clock_mhz / 1000, active = of[FACT_active_lanes];
-    of[FACT_sm_load] = fmin(1, of[FACT_blocks] / sms) * fmax(0, time_ns - estimate->launch_ns) / period_ns;
-    of[FACT_issue_load] = unit_ns[UNIT_ISSUE] / period_ns;
-    of[FACT_lane_load] = active * unit_ns[UNIT_ISSUE] / period_ns;
-    of[FACT_fp32_load] = active * unit_ns[UNIT_FP32] / period_ns;
-    of[FACT_fp64_load] = active * unit_ns[UNIT_FP64] / period_ns;
-    of[FACT_special_load] = active * unit_ns[UNIT_SPECIAL] / period_ns;
-    of[FACT_tensor_load] = unit_ns[UNIT_TENSOR] / period_ns;
-    of[FACT_l1_load] = tally->sectors * SECTOR_BYTES / target->ceilings.l1_bytes_per_clock / sm_clocks;
-    of[FACT_shared_load] = tally->wavefronts / sm_clocks;
-    of[FACT_l2_load] = tally->l2_sectors * SECTOR_BYTES / target->ceilings.l2_read_gbs / period_ns;
-    of[FACT_dram_load] = tally->dram_sectors * SECTOR_BYTES / target->ceilings.dram_read_gbs / period_ns;
+    const double *unit_ns = estimate->unit_ns, each = 1 / period_ns, active = of[FACT_active_lanes] * each;
+    const double clocks = target->device.multiprocessors * period_ns * target->ceilings.clock_mhz / 1000;
+    of[FACT_issue_load] = each * unit_ns[UNIT_ISSUE];
+    of[FACT_lane_load] = active * unit_ns[UNIT_ISSUE];
+    of[FACT_fp16_load] = active * unit_ns[UNIT_FP16];
+    of[FACT_fp32_load] = active * unit_ns[UNIT_FP32];
+    of[FACT_flop_load] = work->flops_fp32 / (2 * target->ceilings.fp32_per_clock) / clocks;
+    /* A narrow FP64 pipe is a small part of the chip, however busy. */
+    of[FACT_fp64_load] =
+        active * unit_ns[UNIT_FP64] * fmin(1, 2.0 * target->device.fp64_lanes / target->device.fp32_lanes);
+    of[FACT_integer_load] = active * unit_ns[UNIT_INTEGER];
+    of[FACT_special_load] = active * unit_ns[UNIT_SPECIAL];
+    of[FACT_tensor_load] = each * unit_ns[UNIT_TENSOR];
+    of[FACT_texture_load] = each * unit_ns[UNIT_TEXTURE];
+    of[FACT_block_load] = each * unit_ns[UNIT_BLOCKS];
+    of[FACT_request_load] = tally->requests / clocks;
+    of[FACT_line_load] = tally->lines / clocks;
+    of[FACT_l1_load] = tally->sectors * SECTOR_BYTES / target->ceilings.l1_bytes_per_clock / clocks;
+    of[FACT_shared_request_load] = tally->shared_requests / clocks;
+    of[FACT_wavefront_load] = tally->wavefronts / clocks;
+}
+
+static double ramp(double value, double from, double to)
+{
+    return fmax(0, fmin((value - from) / (to - from), 1));
+}
+
+/* What a repeated launch moves to and from DRAM depends on how much of its footprint the last repeat left in L2, and
+ * not on what the program did before. Some spills well before L2 is full, and all streams once it is far too small. */
+static void add_memory_loads(double *of, const Traffic *traffic, const ModelTarget *target, const Estimate *estimate,
+                             double period_ns)
+{
+    const double of_l2 = 1 / (target->ceilings.l2_read_gbs * period_ns);
+    const double of_dram = 1 / (target->ceilings.dram_read_gbs * period_ns);
+    const double fullness = traffic->footprint / (double)target->device.l2_bytes;
+    const double spills = ramp(fullness, 0.35, 0.7) * of_dram, streams = ramp(fullness, 0.7, 1.4) * of_dram;
+    const double read = traffic->footprint_read, written = traffic->footprint_written;
+    of[FACT_l2_load] = estimate->unit_ns[UNIT_L2] / period_ns;
+    of[FACT_l2_read_load] = of_l2 * traffic->l2_read;
+    of[FACT_merged_load] = of_l2 * traffic->merged;
+    of[FACT_spill_read_load] = spills * read;
+    of[FACT_spill_write_load] = spills * written;
+    of[FACT_stream_read_load] = streams * read;
+    of[FACT_stream_write_load] = streams * written;
+    of[FACT_refetch_load] = of_dram * (fmax(0, traffic->dram_read - read) + fmax(0, traffic->dram_written - written));
 }
 
 Facts facts_of(const Work *work, const ModelTarget *target, const Estimate *estimate, double time_ns)
@@ -200,6 +230,9 @@ Facts facts_of(const Work *work, const ModelTarget *target, const Estimate *esti
     add_mix(facts.of, work, &tally);
     add_terms(facts.of, estimate);
     add_rates(facts.of, work, &tally, period_ns);
-    add_loads(facts.of, &tally, target, estimate, time_ns, period_ns);
+    add_core_loads(facts.of, work, &tally, target, estimate, period_ns);
+    add_memory_loads(facts.of, &work->traffic, target, estimate, period_ns);
+    facts.of[FACT_sm_load] = fmin(1, facts.of[FACT_blocks] / target->device.multiprocessors) *
+                             fmax(0, time_ns - estimate->launch_ns) / period_ns;
     return facts;
 }

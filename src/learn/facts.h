@@ -83,14 +83,28 @@ typedef enum FactGroup {
     FACT(LOAD, sm_load)                 \
     FACT(LOAD, issue_load)              \
     FACT(LOAD, lane_load)               \
+    FACT(LOAD, fp16_load)               \
     FACT(LOAD, fp32_load)               \
+    FACT(LOAD, flop_load)               \
     FACT(LOAD, fp64_load)               \
+    FACT(LOAD, integer_load)            \
     FACT(LOAD, special_load)            \
     FACT(LOAD, tensor_load)             \
+    FACT(LOAD, texture_load)            \
+    FACT(LOAD, block_load)              \
+    FACT(LOAD, request_load)            \
+    FACT(LOAD, line_load)               \
     FACT(LOAD, l1_load)                 \
-    FACT(LOAD, shared_load)             \
+    FACT(LOAD, shared_request_load)     \
+    FACT(LOAD, wavefront_load)          \
     FACT(LOAD, l2_load)                 \
-    FACT(LOAD, dram_load)
+    FACT(LOAD, l2_read_load)            \
+    FACT(LOAD, merged_load)             \
+    FACT(LOAD, spill_read_load)         \
+    FACT(LOAD, spill_write_load)        \
+    FACT(LOAD, stream_read_load)        \
+    FACT(LOAD, stream_write_load)       \
+    FACT(LOAD, refetch_load)
 
 typedef enum Fact {
 #define FACT(group, name) FACT_##name,

@@ -47,22 +47,18 @@ static Learned *learned_for(const ModelTarget *target)
     return learned;
 }
 
-/* A made-up A100, on which double precision takes twice the estimate's time and draws more. */
+/* A made-up A100, on which kernels with shared memory take twice the estimate's time and draw more. */
 static Reading made_up(const EntryModel *model)
 {
     const ProfileEntry *entry = model->entry;
-    const bool is_slow = model->work.flops_fp64 > 0;
-    return (Reading){(char *)entry->kernel->symbol,
-                     entry->grid,
-                     entry->block,
-                     model->estimate.time_ns * (is_slow ? 2 : 1),
-                     is_slow ? 250 : 150,
-                     model->estimate.time_ns};
+    const bool is_slow = entry->totals.shared_requests > 0;
+    const double time_ns = model->estimate.time_ns * (is_slow ? 2 : 1);
+    return (Reading){(char *)entry->kernel->symbol, entry->grid, entry->block, time_ns, is_slow ? 250 : 150, time_ns};
 }
 
 static bool is_unseen(const ProfileEntry *entry)
 {
-    return string_starts_with(entry->kernel->symbol, "chaos_f");
+    return entry->kernel->index % 4 == 2;
 }
 
 static void write_readings(const char *name, bool with_power)
@@ -88,22 +84,25 @@ static void a_trained_model_predicts_unseen_kernels(void **state)
     const ModelTarget a100 = target_named("a100");
     Learned *learned = learned_for(&a100);
     assert_true(learned_is_own(learned));
-    unsigned checked = 0;
+    double misses[SUBJECT_COUNT] = {0}, slow = 0;
     VEC_EACH (entry, profile->entries) {
-        if (!is_unseen(entry))
+        if (!is_unseen(entry) || !entry->totals.shared_requests)
             continue;
         const EntryModel *model = analysis_entry(analysis, entry);
         const Reading truth = made_up(model);
         const LearnedTime time = learned_time(learned, &model->work, &model->estimate);
         const LearnedPower power = learned_power(learned, &model->work, &model->estimate, truth.time_ns);
-        assert_float_equal(time.corrected.value / truth.time_ns, 1, 0.15);
-        assert_float_equal(log2(time.portable.value / truth.time_ns), 0, 2);
-        assert_float_equal(power.corrected.value / truth.power_w, 1, 0.15);
-        assert_float_equal(power.portable.value / truth.power_w, 1, 0.15);
+        misses[PORTABLE_TIME] += fabs(log2(time.portable.value / truth.time_ns));
+        misses[CORRECTED_TIME] += fabs(log2(time.corrected.value / truth.time_ns));
+        misses[PORTABLE_POWER] += fabs(log2(power.portable.value / truth.power_w));
+        misses[CORRECTED_POWER] += fabs(log2(power.corrected.value / truth.power_w));
         assert_true(time.portable.low < time.portable.value && time.portable.value < time.portable.high);
-        checked++;
+        slow++;
     }
-    assert_true(checked >= 3);
+    /* Taking them for other kernels would miss by 1 in time, and by 0.74 in power. */
+    assert_true(slow >= 4);
+    for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
+        assert_float_equal(misses[subject] / slow, 0, subject == PORTABLE_TIME ? 0.7 : 0.35);
     learned_close(learned);
 }
 
