@@ -33,8 +33,14 @@
     F(cuLinkDestroy)                               \
     F(cuLibraryGetKernel)                          \
     F(cuMemAlloc)                                  \
+    F(cuMemAllocFromPoolAsync)                     \
     F(cuMemFree)                                   \
+    F(cuMemFreeAsync)                              \
     F(cuMemGetAddressRange)                        \
+    F(cuMemGetInfo)                                \
+    F(cuMemPoolCreate)                             \
+    F(cuMemPoolSetAttribute)                       \
+    F(cuMemPoolTrimTo)                             \
     F(cuMemcpyAsync)                               \
     F(cuMemcpyDtoHAsync)                           \
     F(cuMemcpyHtoDAsync)                           \

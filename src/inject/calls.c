@@ -81,6 +81,11 @@ static void add_memory(Call *call, CUdeviceptr start, size_t size)
         snapshot_expect(MEMORY_UNTRACKED);
 }
 
+static void asking_for_room(Call *call)
+{
+    snapshot_give_back_memory(context_of(call->context));
+}
+
 static void allocated(Call *call)
 {
     add_memory(call, *PARAMETERS(cuMemAlloc_v2)->dptr, PARAMETERS(cuMemAlloc_v2)->bytesize);
@@ -200,8 +205,8 @@ static void counting_devices(Call *call)
 
 static void ending_context(Call *call)
 {
-    (void)call;
     compiler_stop();
+    snapshot_give_back_memory(context_known(call->context));
 }
 
 static void got_kernel_function(Call *call)
@@ -317,6 +322,7 @@ static const Watch watches[] = {
     {"cuMem@(AllocHost_v2|HostAlloc)", .succeeded = allocated_pinned},
     {"cuMemCreate", .succeeded = created_memory},
     {"cuMemFree@(_v2|Async*|Host)", .before = freeing},
+    {"cuMemGetInfo_v2", .before = asking_for_room},
     {"cuMemUnmap", .before = unmapping},
     {"cu@(MemHostRegister|CtxEnablePeerAccess|GraphAddMemAllocNode)*", .succeeded = got_untracked_memory},
     {"cu@(Ipc*MemHandle|Mem*ShareableHandle|ImportExternalMemory|GraphicsMapResources|MemGetHandleForAddressRange)*",

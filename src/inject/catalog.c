@@ -41,6 +41,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static VEC(Code *) codes;
 static Map libraries_by_module, kernels_by_function;
 static Map kernels_by_handle; /* a cache, emptied whenever handles may be given out again */
+static atomic_uint unloads;
 
 static Code *add_code(const void *handle)
 {
@@ -151,6 +152,7 @@ void catalog_unloading(const void *handle)
         free_code(*code);
         memmove(code, code + 1, (size_t)(codes.items + --codes.count - code) * sizeof *code);
     }
+    unloads++;
     map_free(&kernels_by_handle);
     map_free(&kernels_by_function);
     pthread_mutex_unlock(&lock);
@@ -267,12 +269,20 @@ static Kernel *resolve(Context *context, CUfunction handle, const char *symbol)
 
 Kernel *catalog_kernel(Context *context, CUfunction handle, const char *symbol)
 {
+    static _Thread_local struct {
+        CUfunction handle;
+        unsigned unloads;
+        Kernel *kernel;
+    } last;
+    if (last.kernel && last.handle == handle && last.kernel->context == context && last.unloads == unloads)
+        return last.kernel;
     const void *const key[] = {context, handle};
     pthread_mutex_lock(&lock);
     uint64_t *entry = map_entry(&kernels_by_handle, key, sizeof key);
     if (!*entry)
         *entry = (uintptr_t)resolve(context, handle, symbol);
     Kernel *kernel = (Kernel *)(uintptr_t)*entry;
+    last = (__typeof__(last)){handle, unloads, kernel};
     pthread_mutex_unlock(&lock);
     return kernel;
 }

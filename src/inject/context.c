@@ -62,11 +62,20 @@ static Context *find(CUcontext handle)
     return NULL;
 }
 
+Context *context_known(CUcontext handle)
+{
+    static _Thread_local Context *last;
+    if (!last || last->handle != handle || last->destroyed) {
+        pthread_mutex_lock(&lock);
+        last = find(handle);
+        pthread_mutex_unlock(&lock);
+    }
+    return last;
+}
+
 Context *context_of(CUcontext handle)
 {
-    pthread_mutex_lock(&lock);
-    Context *context = find(handle);
-    pthread_mutex_unlock(&lock);
+    Context *context = context_known(handle);
     CUdevice ordinal;
     if (context || !handle || api.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS || ordinal >= MAX_DEVICES)
         return context;

@@ -28,12 +28,15 @@ typedef struct Context {
     atomic_bool destroyed;
     CUstream work_stream, control_stream; /* ours; NULL until the first twin */
     StreamUse recent_streams[2];          /* the last two that were launched in; quiet.c's */
+    _Atomic(CUmemoryPool) pool;           /* ours, for snapshots; or NULL */
     void *allocations;                    /* a tsearch tree of Range */
     Ranges variables; /* of modules, whose addresses may have been stored anywhere; some may be gone */
 } Context;
 
 /* `handle` is the thread's current context. NULL if that is unusable. */
 Context *context_of(CUcontext handle);
+/* NULL if it has not been seen. */
+Context *context_known(CUcontext handle);
 void context_destroyed(CUcontext handle);
 
 /* Its limits, once a context on it has been seen; else NULL. */

@@ -113,7 +113,7 @@ static void count_quietly(void)
         rehearse(NULL);
     } else if (snapshot_take(&snapshot, attempt.kernel, attempt.launch, &reason)) {
         rehearse(&snapshot);
-        snapshot_free(&snapshot);
+        snapshot_free(&snapshot, attempt.kernel->context);
     } else {
         stand_in(reason.message);
     }

@@ -14,7 +14,7 @@
 #include "inject/streams.h"
 #include "twin/twin.h"
 
-enum { RECENT_CALLS = 1 << 16, LEAST_REGISTERS = 16 };
+enum { RECENT_CALLS = 1 << 16, LEAST_REGISTERS = 16, CACHE_LINE_BYTES = 64 };
 
 /* What a record stands for. */
 typedef struct Identity {
@@ -35,18 +35,24 @@ struct GraphCounts {
     VEC(AlikeNodes) alike;
 };
 
+/* Written without a lock. It holds only while `correlation` is the same before and after it is read. */
 typedef struct RecentCall {
-    uint32_t correlation;
-    Identity launch;
-    GraphCounts *graph;
+    _Atomic uint32_t correlation, counts;
+    const KernelFacts *_Atomic kernel;
 } RecentCall;
 
+typedef struct RecentGraph {
+    uint32_t correlation;
+    GraphCounts *graph;
+} RecentGraph;
+
 /* CUPTI calls us with its own locks held, so no call into CUDA is made under this one. */
-static pthread_mutex_t kernels_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t kernels_lock = PTHREAD_MUTEX_INITIALIZER;
 static Map kernels_by_symbol;
 static Map counts_by_correlation; /* of twins that ran: they must outlast `recent_calls` */
 static RecentCall recent_calls[RECENT_CALLS];
-static atomic_uint_fast64_t accepted, recorded;
+static RecentGraph recent_graphs[RECENT_CALLS];
+static _Alignas(CACHE_LINE_BYTES) atomic_uint_fast64_t accepted, recorded; /* by different threads */
 
 static const KernelFacts *add_kernel(const LogKernel *kernel, bool hidden)
 {
@@ -78,20 +84,17 @@ static void release_graph(GraphCounts *graph)
     free(graph);
 }
 
-static void remember(RecentCall call)
-{
-    RecentCall *place = &recent_calls[call.correlation % RECENT_CALLS];
-    release_graph(place->graph);
-    *place = call;
-}
-
 void launches_expect(uint32_t correlation, const KernelFacts *kernel, uint32_t counts, bool are_new)
 {
+    RecentCall *call = &recent_calls[correlation % RECENT_CALLS];
+    atomic_store_explicit(&call->correlation, 0, memory_order_relaxed);
+    atomic_store_explicit(&call->kernel, kernel, memory_order_release);
+    atomic_store_explicit(&call->counts, counts, memory_order_release);
+    atomic_store_explicit(&call->correlation, correlation, memory_order_release);
+    if (!are_new)
+        return;
     pthread_mutex_lock(&kernels_lock);
-    remember((RecentCall){correlation, {kernel, counts}, NULL});
-    if (are_new)
-        *map_entry(&counts_by_correlation, &correlation, sizeof correlation) =
-            (uint64_t)kernel->logged.id << 32 | counts;
+    *map_entry(&counts_by_correlation, &correlation, sizeof correlation) = (uint64_t)kernel->logged.id << 32 | counts;
     pthread_mutex_unlock(&kernels_lock);
 }
 
@@ -129,7 +132,9 @@ void launches_expect_graph(uint32_t correlation, GraphCounts *graph)
 {
     pthread_mutex_lock(&kernels_lock);
     graph->holders++;
-    remember((RecentCall){.correlation = correlation, .graph = graph});
+    RecentGraph *place = &recent_graphs[correlation % RECENT_CALLS];
+    release_graph(place->graph);
+    *place = (RecentGraph){correlation, graph};
     pthread_mutex_unlock(&kernels_lock);
 }
 
@@ -178,23 +183,34 @@ static LaunchShape shape_of(const KernelRecord *record)
                          (uint32_t)record->dynamicSharedMemory};
 }
 
-static const Identity *next_node(GraphCounts *graph, const KernelRecord *record, const char *symbol)
+static Identity next_node(GraphCounts *graph, const KernelRecord *record, const char *symbol)
 {
     const LaunchShape shape = shape_of(record);
     const uint64_t key = node_key(symbol, &shape), *position = map_find(&graph->positions, &key, sizeof key);
     AlikeNodes *alike = position ? &graph->alike.items[*position - 1] : NULL;
-    return alike ? &alike->nodes.items[alike->records++ % alike->nodes.count] : NULL;
+    return alike ? alike->nodes.items[alike->records++ % alike->nodes.count] : (Identity){0};
+}
+
+/* Its kernel is NULL if the call is forgotten, or was not seen. */
+static Identity expected_by_call(const KernelRecord *record, const char *symbol)
+{
+    const uint32_t correlation = record->correlationId;
+    const RecentGraph *launched = &recent_graphs[correlation % RECENT_CALLS];
+    if (record->graphId && launched->graph && launched->correlation == correlation)
+        return next_node(launched->graph, record, symbol);
+    const RecentCall *call = &recent_calls[correlation % RECENT_CALLS];
+    if (call->correlation != correlation)
+        return (Identity){0};
+    const Identity expected = {call->kernel, call->counts};
+    return call->correlation == correlation ? expected : (Identity){0};
 }
 
 /* Modules may share a symbol, so the call that launched it is asked first. */
 static Identity identify(const KernelRecord *record, const char *symbol)
 {
-    const RecentCall *call = &recent_calls[record->correlationId % RECENT_CALLS];
-    if (call->correlation == record->correlationId) {
-        const Identity *expected = call->graph ? next_node(call->graph, record, symbol) : &call->launch;
-        if (expected && expected->kernel && strcmp(expected->kernel->logged.symbol, symbol) == 0)
-            return *expected;
-    }
+    const Identity expected = expected_by_call(record, symbol);
+    if (expected.kernel && strcmp(expected.kernel->logged.symbol, symbol) == 0)
+        return expected;
     const KernelFacts *kernel = kernel_named(record, symbol);
     if (record->graphId && !kernel->hidden && !session.timeline_only)
         log_note(session.log, NOTE_WARNING, kernel->logged.id,

@@ -68,12 +68,21 @@ Turn series_next(Kernel *kernel, const Launch *launch)
 {
     Turn turn = {.known_counts = LOG_UNKNOWN, .repeats = kernel->traits.repeats};
     turn.parameters_hash = turn.repeats ? hash_parameters(kernel->entry, launch) : 0;
+    static _Thread_local struct {
+        const Kernel *kernel;
+        LaunchShape shape;
+        Turn turn;
+    } last; /* whose counts were known: a loop of one launch takes no lock */
+    if (last.kernel == kernel && last.turn.parameters_hash == turn.parameters_hash &&
+        memcmp(&last.shape, &launch->shape, sizeof last.shape) == 0)
+        return last.turn;
     pthread_mutex_lock(&lock);
     turn.series = series_of(kernel, &launch->shape);
     const uint64_t key[] = {(uintptr_t)turn.series, turn.parameters_hash};
     const uint64_t *known = turn.repeats ? map_find(&counts_by_parameters, key, sizeof key) : NULL;
     if (known) {
         turn.known_counts = (uint32_t)*known;
+        last = (__typeof__(last)){kernel, launch->shape, turn};
     } else if (!turn.series->has_ended) {
         turn.series->launches++;
         turn.is_due = is_due(turn.series, kernel->shapes.count);

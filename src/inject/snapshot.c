@@ -7,7 +7,7 @@
 
 #include "ptx/flow.h"
 
-enum { COPY_ALIGNMENT = 256 };
+enum { COPY_ALIGNMENT = 256, POOLED_SHARE = 8 };
 
 static atomic_uint hazards;
 
@@ -147,12 +147,30 @@ static bool transfer(const Snapshot *snapshot, const Context *context, bool rest
     return driver_ok(api.cuStreamSynchronize(context->work_stream), doing, error);
 }
 
-static bool save(Snapshot *snapshot, const Context *context, Error *reason)
+/* Freeing memory empties the GPU's caches of address translations, which can cost the next kernel 60 us. A pool keeps
+ * what is freed, and the driver takes that back if the program needs it. NULL where there are no pools. */
+static CUmemoryPool pool_of(Context *context)
 {
-    size_t size = COPY_ALIGNMENT;
+    const CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                       .location = {CU_MEM_LOCATION_TYPE_DEVICE, context->ordinal}};
+    CUmemoryPool pool;
+    if (!context->pool && api.cuMemPoolCreate(&pool, &properties) == CUDA_SUCCESS) {
+        api.cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &(cuuint64_t){UINT64_MAX});
+        context->pool = pool;
+    }
+    return context->pool;
+}
+
+static bool save(Snapshot *snapshot, Context *context, Error *reason)
+{
+    size_t size = COPY_ALIGNMENT, free_bytes = 0, total_bytes;
     VEC_EACH (range, snapshot->ranges)
         size += ROUND_UP(range->size, COPY_ALIGNMENT);
-    if (api.cuMemAlloc(&snapshot->copy, size) == CUDA_SUCCESS)
+    api.cuMemGetInfo(&free_bytes, &total_bytes);
+    snapshot->is_pooled =
+        size < free_bytes / POOLED_SHARE && pool_of(context) &&
+        api.cuMemAllocFromPoolAsync(&snapshot->copy, size, context->pool, context->work_stream) == CUDA_SUCCESS;
+    if (snapshot->is_pooled || api.cuMemAlloc(&snapshot->copy, size) == CUDA_SUCCESS)
         return transfer(snapshot, context, false, reason);
     snapshot->copy = 0;
     return error_set(reason, "the GPU has no room for a copy of the program's memory");
@@ -165,7 +183,7 @@ bool snapshot_take(Snapshot *snapshot, const Kernel *kernel, const Launch *launc
     if (can_be_undone(kernel, reason) && add_variables(&snapshot->ranges, kernel, reason) &&
         add_parameters(&snapshot->ranges, kernel, launch, reason) && save(snapshot, kernel->context, reason))
         return true;
-    snapshot_free(snapshot);
+    snapshot_free(snapshot, kernel->context);
     return false;
 }
 
@@ -174,10 +192,18 @@ bool snapshot_restore(const Snapshot *snapshot, const Context *context, Error *e
     return transfer(snapshot, context, true, error);
 }
 
-void snapshot_free(Snapshot *snapshot)
+void snapshot_free(Snapshot *snapshot, const Context *context)
 {
-    if (snapshot->copy)
+    if (snapshot->is_pooled && api.cuMemFreeAsync(snapshot->copy, context->work_stream) == CUDA_SUCCESS)
+        api.cuStreamSynchronize(context->work_stream);
+    else if (snapshot->copy)
         api.cuMemFree(snapshot->copy);
     VEC_FREE(snapshot->ranges);
     *snapshot = (Snapshot){0};
+}
+
+void snapshot_give_back_memory(const Context *context)
+{
+    if (context && context->pool)
+        api.cuMemPoolTrimTo(context->pool, 0);
 }

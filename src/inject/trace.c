@@ -24,6 +24,7 @@ static Events waiting;
 static size_t most_waiting = MOST_WAITING;
 
 static SiteCache sites;
+static _Atomic uint32_t known_sites;
 static _Thread_local struct {
     unsigned depth;
     bool is_recorded;
@@ -66,8 +67,13 @@ void trace_enter(Traced *function, const CUpti_CallbackData *call)
         return;
     current.event = session_host_event(function->kind, name_of(function, call->functionName));
     current.event.correlation = call->correlationId;
-    current.event.site = site_of_caller(&sites, session.log);
     current.event.start_ns = clock_now_ns();
+    current.event.site = site_of_caller(&sites, session.log);
+    if (current.event.site != LOG_UNKNOWN && current.event.site >= known_sites) {
+        known_sites = current.event.site + 1;
+        session_log_overhead("unwinding a stack", current.event.start_ns);
+        trace_restart();
+    }
 }
 
 void trace_leave(void)

@@ -1,13 +1,34 @@
 #include "record/log_frames.h"
 
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "base/alloc.h"
+#include "base/hash.h"
 
 typedef struct Search {
     uintptr_t address;
     LoadedFrame *frame;
     bool found;
 } Search;
+
+/* realpath takes some 10 us, and a new stack has many frames. The loader's lock guards the answers. */
+static bool find_path(const struct dl_phdr_info *object, char path[PATH_MAX])
+{
+    static struct {
+        uintptr_t base;
+        unsigned long long unloads; /* of the process: after one, another object may lie there */
+        char *path;
+    } answers[32];
+    __typeof__(*answers) *answer = &answers[hash_bytes(&object->dlpi_addr, sizeof object->dlpi_addr, 0) % COUNT_OF(answers)];
+    if (!answer->path || answer->base != object->dlpi_addr || answer->unloads != object->dlpi_subs) {
+        free(answer->path);
+        *answer = (__typeof__(*answer)){object->dlpi_addr, object->dlpi_subs,
+                                        realpath(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe", NULL)};
+    }
+    return answer->path && snprintf(path, PATH_MAX, "%s", answer->path) < PATH_MAX;
+}
 
 static int search_object(struct dl_phdr_info *object, size_t size, void *context)
 {
@@ -18,7 +39,7 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD && offset - segment->p_vaddr <= segment->p_memsz) {
             search->frame->offset = offset;
-            search->found = realpath(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe", search->frame->path);
+            search->found = find_path(object, search->frame->path);
             return 1;
         }
     }

@@ -67,11 +67,19 @@ static void remember(SiteCache *cache, const Stack *stack, const void *innermost
 __attribute__((noinline)) uint32_t site_of_caller(SiteCache *cache, LogWriter *log)
 {
     const void *innermost = __builtin_frame_address(0);
+    static _Thread_local struct {
+        const LogWriter *log;
+        const void *innermost;
+        const Stack *stack;
+    } last; /* a loop of one call takes no lock */
+    if (last.stack && last.log == log && last.innermost == innermost && is_current(last.stack, innermost))
+        return last.stack->site;
     size_t length = 0;
     pthread_mutex_lock(&cache->lock);
     uint64_t *list = map_find(&cache->lists, &innermost, sizeof innermost);
     const Stack *known = list ? find(list, innermost, &length) : NULL;
     pthread_mutex_unlock(&cache->lock);
+    last = (__typeof__(last)){log, innermost, known};
     if (known)
         return known->site;
 

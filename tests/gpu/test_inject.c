@@ -4,7 +4,7 @@
 #include "support/check.h"
 #include "support/run.h"
 
-#define MOCK "LD_LIBRARY_PATH='" MOCK_DIR "' ASAN_OPTIONS=detect_leaks=0 "
+#define MOCK "LD_LIBRARY_PATH='" MOCK_DIR "' ASAN_OPTIONS=detect_leaks=0 LANEWISE_THREADS=1 "
 #define CLIENT " '" MOCK_DIR "/mock_client' '" PROGRAM_DIR "/twin_hard.ptx' "
 #define PROFILE MOCK LANEWISE " run --engine gpu -o mock.lw "
 
@@ -29,7 +29,7 @@ static json_t *profile(const char *steps)
 /* The last profile's events of one kind, each as "name:bytes:stream " with - for no stream. */
 static const char *events_of(EventKind kind)
 {
-    static char list[1024];
+    static char list[4096];
     Error error;
     Profile *loaded = profile_load_history((const char *[]){scratch_path("mock.lw")}, 1, &error);
     assert_non_null(loaded);
@@ -65,7 +65,7 @@ static void a_launch_gets_its_time_counts_and_occupancy(void **state)
 static void a_rehearsal_leaves_no_trace(void **state)
 {
     (void)state;
-    json_t *report = profile("variables atomics uneven_loops calls prints");
+    json_t *report = profile("variables atomics uneven_loops calls prints room");
     assert_int_equal(json_array_size(json_at(report, "kernels")), 5);
     assert_launches(json_kernel(report, "prints"), 1, 1);
     assert_int_equal(json_count_at(json_kernel(report, "variables"), "counts.atomics"), 240);
@@ -261,6 +261,15 @@ static void a_graph_is_counted_where_only_parameters_steer_it(void **state)
     assert_contains(notes, "data steer the kernel");
 }
 
+static void no_launch_of_a_flood_is_dropped(void **state)
+{
+    (void)state;
+    json_t *report = profile("flood");
+    assert_int_equal(json_count_at(report, "kernels.0.launches"), 100000);
+    assert_string_equal(json_text_at(report, "timeline.calls.0.name"), "cuLaunchKernel");
+    assert_int_equal(json_count_at(report, "timeline.calls.0.count"), 100000);
+}
+
 static void a_profiler_that_comes_later_is_named(void **state)
 {
     (void)state;
@@ -307,6 +316,7 @@ int main(void)
         cmocka_unit_test(samples_are_scaled_and_marked),
         cmocka_unit_test(the_mix_adds_up_by_class_and_by_block),
         cmocka_unit_test(a_graph_is_counted_where_only_parameters_steer_it),
+        cmocka_unit_test(no_launch_of_a_flood_is_dropped),
         cmocka_unit_test(a_profiler_that_comes_later_is_named),
         cmocka_unit_test(another_profiler_is_named_and_the_program_runs),
         cmocka_unit_test(the_library_exports_only_its_entry_points),

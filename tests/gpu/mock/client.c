@@ -55,6 +55,14 @@ static void launch(const char *name)
     printf("%s: %d, %d, %llx\n", name, launched, waited, waited ? 0 : (unsigned long long)hash);
 }
 
+static void flood(void)
+{
+    CUfunction function;
+    cuModuleGetFunction(&function, module, "wide_partial");
+    for (int i = 0; i < 100000; i++)
+        cuLaunchKernel(function, 3, 1, 1, 80, 1, 1, 0, MOCK_HOLLOW_STREAM, (void *[]){&in, &out, &n}, NULL);
+}
+
 static void replay_capture(void)
 {
     CUgraph graph;
@@ -113,6 +121,12 @@ static void take_step(const char *step)
         cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     } else if (strcmp(step, "replay") == 0) {
         replay_capture();
+    } else if (strcmp(step, "flood") == 0) {
+        flood();
+    } else if (strcmp(step, "room") == 0) {
+        size_t free_bytes, total_bytes;
+        cuMemGetInfo(&free_bytes, &total_bytes);
+        printf("%zu bytes are free\n", free_bytes);
     } else if (strcmp(step, "stream") == 0) {
         cuStreamCreate(&stream, 0);
     } else if (strcmp(step, "upload") == 0) {

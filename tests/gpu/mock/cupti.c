@@ -24,6 +24,7 @@ static const char *const names[MAX_IDS] = {
     NAME(cuLaunchKernelEx),
     NAME(cuGraphInstantiateWithFlags),
     NAME(cuGraphLaunch),
+    NAME(cuMemGetInfo_v2),
     NAME(cuStreamEndCapture),
     NAME(cuGraphExecDestroy),
     NAME(cuProfilerStart),

@@ -39,6 +39,7 @@ static Device device;
 static ExecMemory *memory;
 static VEC(Allocation) allocations;
 static _Atomic CUresult fault;
+static CUdeviceptr pooled; /* the one block that a pool keeps */
 static bool capturing;
 static _Atomic uintptr_t last_stream = 0x20;
 static struct CUgraph_st captured;
@@ -78,6 +79,9 @@ ANSWERS(cuGraphKernelNodeGetParams, (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *
 ANSWERS(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType *type), *type = CU_GRAPH_NODE_TYPE_KERNEL)
 ANSWERS(cuGetErrorName, (CUresult result, const char **name),
         *name = result == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "another error")
+ANSWERS(cuMemFreeAsync, (CUdeviceptr address, CUstream stream), pooled = address)
+ANSWERS(cuMemPoolCreate, (CUmemoryPool *pool, const CUmemPoolProps *properties), *pool = (CUmemoryPool)&pooled)
+ANSWERS(cuMemPoolSetAttribute, (CUmemoryPool pool, CUmemPool_attribute attribute, void *value), (void)0)
 ANSWERS(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, CUfunction f, int threads, size_t bytes), *blocks = 1)
 ANSWERS(cuStreamCreate, (CUstream *stream, unsigned flags), *stream = (CUstream)++last_stream)
 ANSWERS(cuStreamGetCtx, (CUstream stream, CUcontext *context), *context = MOCK_CONTEXT)
@@ -142,12 +146,25 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     return CUDA_SUCCESS;
 }
 
+static size_t free_bytes(void)
+{
+    size_t bytes = MEMORY_BYTES;
+    VEC_EACH (allocation, allocations)
+        bytes -= allocation->size;
+    return bytes;
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    MOCK_BEGIN(cuMemGetInfo_v2, NULL, free, total);
+    *free = free_bytes();
+    *total = MEMORY_BYTES;
+    return mock_end(&call, CUDA_SUCCESS);
+}
+
 static CUresult allocate(CUdeviceptr *address, size_t size, bool managed)
 {
-    size_t used = size;
-    VEC_EACH (allocation, allocations)
-        used += allocation->size;
-    if (used > MEMORY_BYTES)
+    if (size > free_bytes())
         return CUDA_ERROR_OUT_OF_MEMORY;
     void *bytes = memset(aligned_alloc(ALIGNMENT, ROUND_UP(size, ALIGNMENT)), 0, size);
     exec_memory_map(memory, bytes, size);
@@ -185,6 +202,20 @@ CUresult cuMemFree(CUdeviceptr address)
     *allocation = allocations.items[--allocations.count];
     free((void *)address);
     return mock_end(&call, CUDA_SUCCESS);
+}
+
+CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t kept)
+{
+    if (pooled)
+        cuMemFree(pooled);
+    pooled = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
+{
+    cuMemPoolTrimTo(pool, 0);
+    return allocate(address, size, false);
 }
 
 CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *size, CUdeviceptr address)
@@ -323,6 +354,10 @@ static CUresult run(const MockCall *call, CUfunction function, Dim3 grid, Dim3 b
     for (uint32_t i = 0; parameters && i < entry->parameter_count; i++)
         memcpy((char *)bytes + ptx_parameter_offset(entry, i), parameters[i], entry->parameters[i]->size);
     const ExecLaunch launch = {.grid = grid, .block = block, .parameters = extra ? extra[1] : bytes};
+    if (stream == MOCK_HOLLOW_STREAM) {
+        mock_record_kernel(call, entry->name, &launch, stream, true);
+        return CUDA_SUCCESS;
+    }
     ExecResult result = {0};
     static pthread_mutex_t running = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&running);
