@@ -155,10 +155,19 @@ static bool same_column(const PtxModule *ptx, const PtxInsn *a, const PtxInsn *b
     return first->line == second->line && first->column == second->column;
 }
 
-/* The copies that unrolling made of the loop's first access to each array. The fewest are taken. */
-static double unrolling_of(const Subject *subject, const Loop *loop)
+static bool counts_in_steps_of(const FunctionCode *code, const Loop *loop, double step)
 {
-    enum { MOST_TRIED = 4 };
+    for (uint32_t reg = 0; reg < code->function->register_count; reg++)
+        if (fabs(loop->strides[reg]) == step)
+            return true;
+    return false;
+}
+
+/* The fewest copies that the loop has of any of its first accesses. Unless a counter agrees, many copies are those of
+ * an inner loop that is gone. */
+static double unrolling_of(const Subject *subject, const FunctionCode *code, const Loop *loop)
+{
+    enum { MOST_TRIED = 4, USUAL_UNROLLING = 4 };
     double fewest = INFINITY;
     unsigned tried = 0;
     VEC_EACH (step, subject->steps) {
@@ -172,7 +181,7 @@ static double unrolling_of(const Subject *subject, const Loop *loop)
                       origin_equals(origin, step_address(other, PTX_GLOBAL).origin);
         fewest = fmin(fewest, copies);
     }
-    return isfinite(fewest) ? fmax(fewest, 1) : 1;
+    return fewest > 1 && (fewest <= USUAL_UNROLLING || counts_in_steps_of(code, loop, fewest)) ? fewest : 1;
 }
 
 LoopRun loop_run(const Subject *subject, const FunctionCode *code, const Loop *loop)
@@ -197,7 +206,7 @@ LoopRun loop_run(const Subject *subject, const FunctionCode *code, const Loop *l
         run.entry_lanes = (double)subject->shape.blocks * subject->shape.threads;
     }
     run.trips = first->work->warps / run.entries;
-    run.iterations = run.trips * unrolling_of(subject, loop);
+    run.iterations = run.trips * unrolling_of(subject, code, loop);
     VEC_EACH (step, subject->steps)
         if (loop_is_within(step->loop, loop))
             run.instructions += step->work->warps;

@@ -143,9 +143,9 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     names_add(&names, global_array_name(subject, step));
     text_add(&fix, "Give each block its own copy of ");
     add_names(&fix, &names, "the table");
-    text_add(&fix, " in __shared__ memory, do the atomics there, and add it to the global one at the end.");
+    text_add(&fix, " in __shared__ memory, do the atomics there, and merge it into the global one at the end.");
     if (blocks < (double)subject->shape.blocks)
-        text_printf(&fix, " Use a grid-stride loop with about %.0f blocks, so that there are few copies to add.",
+        text_printf(&fix, " Use a grid-stride loop with about %.0f blocks, so that there are few copies to merge.",
                     blocks);
     Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
     text_free(&fix);

@@ -11,7 +11,7 @@
 
 enum { ALL_BANKS_BYTES = SHARED_BANKS * BANK_BYTES };
 
-static const double LEAST_SPEEDUP_FOR_ATOMICS = 1.05;
+static const double MILD_RATIO = 2.5, LEAST_SPEEDUP_IF_MILD = 1.05;
 static const double LEAST_RATIO = 1.2; /* of an access's passes to its ideal */
 
 /* The fix for one line. Lines that get the same words share a remedy. */
@@ -190,13 +190,19 @@ static bool advise_padding(const Accesses *all, const AccessLine *line, Cure *cu
     return true;
 }
 
+/* A stride that changes from step to step is the mark of a tree. */
+static bool is_reduction(const Access *access)
+{
+    return !access_is_steady(access) && access->layout.kind == LAYOUT_STRIDED &&
+           (line_mentions(access->step->place, "+=") || line_mentions(access->step->place, "] +"));
+}
+
 static void advise_reindexing(const Access *access, Text *fix)
 {
     const uint32_t element = step_bytes(access->step);
     text_add(fix, "Let the 32 threads of a warp use consecutive elements of ");
     name_array(fix, access);
-    /* A stride that changes from step to step is the mark of a tree. */
-    if (!access_is_steady(access))
+    if (is_reduction(access))
         text_add(fix, " (in a reduction: s[tid] += s[tid + half], halving each step)");
     if (element >= BANK_BYTES && element == access->sample.size &&
         padded_cost(access, ALL_BANKS_BYTES, element) < access->sample.cost)
@@ -230,7 +236,7 @@ static Cure cure_for(const Subject *subject, const Accesses *all, const AccessLi
         text_printf(&cure.fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.", block.x);
     } else {
         advise_reindexing(access, &cure.fix);
-        cure.rough = layout.kind == LAYOUT_ROWS;
+        cure.rough = layout.kind == LAYOUT_ROWS || (!access_is_steady(access) && !is_reduction(access));
     }
     return cure;
 }
@@ -267,9 +273,9 @@ static void advise(const Subject *subject, const Accesses *all, const AccessLine
     Remedy *remedy = remedy_with(remedies, subject, cure.fix.bytes);
     text_free(&cure.fix);
     remedy->rough = cure.rough;
-    /* A histogram in shared memory is the cure for worse, and its conflicts come with it. */
-    if (cure.rough && step_is_atomic(line->worst.step))
-        remedy->least_speedup = LEAST_SPEEDUP_FOR_ATOMICS;
+    /* Such conflicts come with histograms, sorts and searches, and have no simple cure. */
+    if (cure.rough && (step_is_atomic(line->worst.step) || line->cost.actual < MILD_RATIO * line->cost.ideal))
+        remedy->least_speedup = LEAST_SPEEDUP_IF_MILD;
     describe(&line->worst, &blame_access_line(remedy, line, PTX_SHARED)->evidence);
     VEC_EACH (access, line->accesses)
         if (!cure.padding || !line->worst.address.variable)

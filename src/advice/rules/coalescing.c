@@ -80,8 +80,9 @@ static bool has_neighbour(const Subject *subject, const Access *access)
 {
     const uint64_t stride = access->layout.stride, size = access->sample.size;
     const uint64_t offset = offset_in_stride(&access->sample, stride);
-    VEC_EACH (other, subject->entry->sum.counts.samples) {
-        if (other->space != PTX_GLOBAL || !other->lanes)
+    VEC_EACH (step, subject->steps) {
+        const AccessSample *other = step->counts->global_requests ? entry_sample(subject->entry, step->insn->index, PTX_GLOBAL) : NULL;
+        if (!other || !other->lanes || !origin_equals(step_address(step, PTX_GLOBAL).origin, access->address.origin))
             continue;
         const uint64_t apart = (offset_in_stride(other, stride) + stride - offset) % stride;
         if ((apart == size || apart == stride - size) && layout_of(other).stride == stride)
@@ -107,7 +108,7 @@ static CureKind cure_for_stride(const Context *context, const AccessLine *line)
         return walks_on && access->step->loop && access->insn->op == PTX_OP_LD ? CURE_TRANSPOSED_COPY : CURE_TILE;
     if (!walks_on)
         return CURE_STRIDE;
-    if (stride <= WIDEST_ACCESS && (stride & (stride - 1)) == 0)
+    if (stride <= WIDEST_ACCESS && (stride & (stride - 1)) == 0 && access_is_steady(access))
         return CURE_VECTOR;
     if (elements <= LARGEST_UNROLLING && access->step->loop && !loop_walks_chunk(access) && context->sharing.spans_grid)
         return CURE_FIELDS;
@@ -208,6 +209,8 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
     case CURE_WIDER_BLOCK:
         text_printf(fix, "Make blockDim.x 32 instead of %u, so that a warp stays in one row.",
                     context->subject->entry->block.x);
+        if (context->subject->cooperates)
+            text_add(fix, " Widen the tile to match, and let a thread take several rows if the block grows too large.");
         break;
     case CURE_WHOLE_ROWS: text_add(fix, "Give the 32 threads of a warp consecutive elements of one row."); break;
     case CURE_SORT:

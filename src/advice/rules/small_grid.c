@@ -13,6 +13,7 @@ static const double MOST_BUSY_SHARE = 0.75; /* of the multiprocessors */
 static const double MOST_FILL = 0.125;      /* of the GPU's warps, where all multiprocessors have a block */
 static const double LEAST_SPEEDUP = 1.02;   /* a launch that has next to no work is not too small for it */
 static const double LEAST_LONG_NS = 4000;   /* of a launch for which a rewrite can gain anything */
+static const double LEAST_CURE = 1.1; /* a change to such a launch that gains less is not its cure */
 static const double WORTH_A_REWRITE = 1.25; /* over what a change to the launch alone gains */
 
 static double capacity_in_threads(const Subject *subject)
@@ -85,6 +86,8 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
     remedy->rough = subject->cooperates && !shared.spans_grid;
     const uint64_t blocks = remedy->after.shape.blocks;
     const uint32_t line = shared.longest.end->place.line;
+    if (shared.spans_grid && blocks * threads <= subject->shape.blocks * subject->shape.threads)
+        return false;
     if (shared.spans_grid) {
         text_printf(&remedy->fix,
                     "Launch %" PRIu64 " blocks of %u threads. The loop at line %u strides by the grid, so "
@@ -128,7 +131,7 @@ static Remedy *advise_in_general(const Subject *subject, Remedies *remedies)
 {
     Remedy *remedy = remedy_start(remedies, subject);
     if (subject->model->estimate.body_ns > LEAST_LONG_NS)
-        remedy->after.shape.blocks *= 2;
+        remedy->after.shape.blocks = MIN_OF(2 * subject->shape.blocks, subject->device->multiprocessors);
     remedy->rough = true;
     text_add(&remedy->fix, "Find more parallel work: divide each block's job between two or more blocks, or run "
                            "independent launches together, in one grid or in separate streams.");
@@ -155,7 +158,9 @@ void find_small_grid(const Subject *subject, Remedies *remedies)
         }
     }
 
-    if (!best && leaves_idle && !subject->kernel->max_threads.x && !subject_is_slight(subject))
+    const bool is_long = subject->model->estimate.body_ns > LEAST_LONG_NS;
+    const bool gains_little = !best || (is_long && best_ns * LEAST_CURE > subject->model->estimate.time_ns);
+    if (gains_little && leaves_idle && !subject->kernel->max_threads.x && !subject_is_slight(subject))
         best = advise_in_general(subject, remedies);
     if (best)
         describe(subject, &remedy_blame_line(best, subject->heading)->evidence);
