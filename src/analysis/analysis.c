@@ -68,13 +68,10 @@ static const ModelKernel *kernel_for(Analysis *self, const ProfileKernel *kernel
 LaunchShape entry_shape(const ProfileEntry *entry)
 {
     const double shared_bytes = entry_shared_bytes(entry);
-    return (LaunchShape){
-        .blocks = dim3_volume(entry->grid),
-        .threads = (uint32_t)dim3_volume(entry->block),
-        .registers = entry->kernel->registers == LOG_UNKNOWN ? 0 : entry->kernel->registers,
-        .local_bytes = entry->kernel->local_bytes == LOG_UNKNOWN ? 0 : entry->kernel->local_bytes,
-        .shared_bytes = isnan(shared_bytes) ? 0 : (uint32_t)fmin(shared_bytes, UINT32_MAX),
-    };
+    const ProfileKernel *kernel = entry->kernel;
+    return launch_shape(entry->grid, entry->block, kernel->registers == LOG_UNKNOWN ? 0 : kernel->registers,
+                        isnan(shared_bytes) ? 0 : (uint32_t)fmin(shared_bytes, UINT32_MAX),
+                        kernel->local_bytes == LOG_UNKNOWN ? 0 : kernel->local_bytes);
 }
 
 const EntryModel *analysis_entry(Analysis *analysis, const ProfileEntry *entry)

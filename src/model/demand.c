@@ -16,6 +16,7 @@ static const double JUMPS_KEPT = 0.4;
 static const double BARRIER_WARP_SHARE = 1;
 /* An FP64 instruction holds the dispatch port for a second clock. */
 static const double FP64_DISPATCH = 0.9;
+static const double BARRIER_L1 = 0.5;
 static const double QUARTERS = 4;
 
 Setting setting_of(const Work *work, const ModelTarget *target, uint32_t blocks_per_sm)
@@ -123,6 +124,7 @@ Timing demand_add(Demand *demand, const Setting *setting, const Site *site, cons
         timing.issue = (float)(ceilings->barrier_clocks +
                                ceilings->barrier_warp_clocks * (setting->block_warps - 1) * BARRIER_WARP_SHARE);
         timing.stall = STALL_BARRIER;
+        demand->clocks[RESOURCE_L1] += warps * BARRIER_L1;
         demand->clocks[RESOURCE_BARRIER] += warps * ceilings->barrier_warp_clocks;
     } else if (site->kind == SITE_FENCE) {
         timing.issue = (float)(FENCE_TRIPS * ceilings->l2_latency);
@@ -130,7 +132,11 @@ Timing demand_add(Demand *demand, const Setting *setting, const Site *site, cons
     } else if (cost->branches || setting->is_debug) {
         timing.issue = fmaxf(timing.issue, timing.latency);
     }
-    const float share = (float)fmin(1, (site->kind >= SITE_LOAD ? reached : issued) / visits);
+    /* Where a warp's place in the block decides whether it makes an access, the block waits for those that do. */
+    const double lead = site->condition & VARIES_THREAD && !(site->condition & (VARIES_BLOCK | VARIES_LOADED))
+                            ? setting->block_warps
+                            : 1;
+    const float share = (float)fmin(1, (site->kind >= SITE_LOAD ? reached * lead : issued) / visits);
     timing.issue *= (float)fmin(1, issued / visits);
     timing.interval *= share;
     timing.latency *= share;

@@ -24,8 +24,6 @@ static void number_parts(ModelKernel *self, const PtxFunction *kernel)
             const uint32_t nodes = MAX_OF(stretch->once.node_count, stretch->unrolled.node_count);
             self->most_slots = MAX_OF(self->most_slots, function->register_count + nodes);
         }
-        for (uint32_t at = 0; at < function->insn_count; at++)
-            self->indexed_by |= part->outline.sites[at].varies;
     }
 }
 

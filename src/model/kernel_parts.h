@@ -16,7 +16,6 @@ struct ModelKernel {
     VEC(Part) parts; /* in order of instruction */
     uint32_t entry;  /* the part that is the kernel itself */
     uint32_t site_count, stretch_count, most_slots;
-    Variation indexed_by; /* all that its addresses vary with */
     Arena arena;
 };
 

@@ -3,18 +3,22 @@
 #include <math.h>
 
 #include "cache/geometry.h"
-#include "model/kernel_parts.h"
 #include "record/access.h"
 
 /* Measured on an H100, in clocks unless the name says otherwise. */
-static const double TAG_LINES = 4;           /* that L1 looks up in a clock */
+static const double TAG_CLOCKS = 0.27; /* to look up each further line of a request */
+static const double WIDE_PASSES = 0.5;
+static const double SHARED_WIDE = 0.5;
 static const double WARP_PASS_CLOCKS = 2;    /* one warp gets every other pass at most */
 static const double FILL_CLOCKS = 0.25;      /* of L1, to take in a sector that missed */
 static const double PASS_LATENCY = 2;        /* that each further line or wavefront adds */
 static const double WARP_INTERVAL = 4;       /* between one warp's accesses */
 static const double STORE_SECTOR_CLOCKS = 1; /* on a multiprocessor's way to L2 */
-static const double REQUEST_CLOCKS = 1;      /* likewise, for a line's request */
-static const double READ_LINE_SHARE = 0.27;  /* of L2's time for a whole line, which a lone sector takes too */
+static const double STORE_L1 = 0.9;
+static const double TEXTURE_QUEUE = 2;
+static const double DRAM_LONE_COST = 1.3;
+static const double REQUEST_CLOCKS = 1;     /* likewise, for a line's request */
+static const double READ_LINE_SHARE = 0.27; /* of L2's time for a whole line, which a lone sector takes too */
 static const double WRITE_LINE_SHARE = 0.2;
 static const double PARTIAL_WRITE_COST = 0.35; /* more, for a sector that is not wholly written */
 static const double DRAM_SCATTER_COST = 1.5;   /* of a sector far from all others, in sectors */
@@ -48,7 +52,7 @@ static void add_shared(Demand *demand, Timing *timing, const Setting *setting, c
         /* Lanes that share words need half as many passes for a wide access as for its parts. */
         const double whole = site->merge.size / (double)site->bytes / site->merge.members;
         passes = site->varies & VARIES_THREAD_X ? fmax(passes / site->merge.members, fmin(passes, whole))
-                                                : passes * whole / (site->bytes > BANK_BYTES ? 1 : 2);
+                                                : passes * whole * (site->bytes > BANK_BYTES ? SHARED_WIDE : 0.5);
     }
     if (site->kind == SITE_ATOMIC && site->swaps) {
         latency = passes * SWAP_LATENCY;
@@ -65,26 +69,35 @@ static void add_shared(Demand *demand, Timing *timing, const Setting *setting, c
     timing->stall = site->kind == SITE_ATOMIC ? STALL_ATOMIC : STALL_SHARED;
 }
 
+/* How many of `all`, which stand in rows of `width`, have the same address. */
+static double sharers(bool varies_along, bool varies_across, double all, double width)
+{
+    const double along = width > 0 ? fmin(fmax(width, 1), all) : all;
+    return (varies_along ? 1 : along) * (varies_across ? 1 : all / along);
+}
+
 /* Warps that want the same data travel in convoy: whoever misses first holds up those that follow and "hit". */
 static double convoy_in_sm(const Setting *setting, const Site *site)
 {
-    const Variation lacks = setting->work->kernel->indexed_by & ~site->varies;
-    const double warps = !(site->varies & VARIES_THREAD) || lacks & VARIES_THREAD_YZ ? setting->block_warps : 1;
+    const double warps = sharers(site->varies & VARIES_THREAD_X, site->varies & VARIES_THREAD_YZ, setting->block_warps,
+                                 (double)setting->work->shape.block_width / WARP_LANES);
     return site->varies & VARIES_BLOCK ? warps : warps * setting->resident_blocks;
 }
 
 static double convoy_of_sms(const Setting *setting, const Site *site)
 {
-    const double busy = fmin((double)setting->work->shape.blocks, setting->multiprocessors);
-    const Variation lacks = setting->work->kernel->indexed_by & ~site->varies & VARIES_BLOCK;
-    return !(site->varies & VARIES_BLOCK) ? busy : lacks ? sqrt(busy) : 1;
+    const LaunchShape *shape = &setting->work->shape;
+    const double at_once = fmin((double)shape->blocks, setting->multiprocessors * setting->resident_blocks);
+    return fmin(setting->multiprocessors,
+                sharers(site->varies & VARIES_BLOCK_X, site->varies & VARIES_BLOCK_YZ, at_once, shape->grid_width));
 }
 
 /* That a request waits for at least one of its sectors. In order, its lanes' sectors miss together. */
 static double chance_of_any(const Site *site, const WorkRow *row, double missed)
 {
     const double share = fmin(1, missed / row->sectors);
-    return site->scattered && share > 0 ? 1 - pow(1 - share, fmax(1, row->lines / row->requests)) : share;
+    return site->scattered && share > 0 ? 1 - pow(1 - share, fmax(1, row->lines / row->requests))
+                                        : fmin(1, share * row->phases);
 }
 
 static void time_load(Timing *timing, const Setting *setting, const Site *site, const WorkRow *row)
@@ -136,13 +149,16 @@ static void add_global(Demand *demand, Timing *timing, const Setting *setting, c
     const GlobalUse use = global_use_of(site->insn);
     /* A wide access goes back to the registers in several passes, however few lines it touches. */
     const double banks =
-        fmax(row->lines * fmax(row->line_passes, 1 / TAG_LINES), fmin(row->sectors, row->ideal_sectors) / LINE_SECTORS);
-    const double passes = fmax(banks / row->requests, fmax(1, site->bytes / 8.0));
+        fmax(fmax(row->lines * row->line_passes, row->requests + (row->lines - row->requests) * TAG_CLOCKS),
+             fmin(row->sectors, row->ideal_sectors) / LINE_SECTORS);
+    const double passes = fmax(banks / row->requests, 1 + fmax(0, site->bytes / 4.0 - 1) * WIDE_PASSES);
     const double clocks = passes * LINE_BYTES / ceilings->l1_bytes_per_clock;
-    demand->clocks[RESOURCE_L1] += row->requests * clocks;
+    demand->clocks[RESOURCE_L1] +=
+        fmax(row->requests * clocks, use != GLOBAL_LOAD ? STORE_L1 * (row->lines + row->sectors) : 0);
     add_beyond_l1(demand, setting, row, use);
-    const double apart = site->scattered ? (LINE_SECTORS - fmin(LINE_SECTORS, row->sectors / row->lines)) / 3 : 0;
-    demand->clocks[RESOURCE_DRAM] += row->dram_sectors * (1 + (DRAM_SCATTER_COST - 1) * apart) *
+    const double apart = (LINE_SECTORS - fmin(LINE_SECTORS, row->sectors / row->lines)) / 3;
+    demand->clocks[RESOURCE_DRAM] += row->dram_sectors *
+                                     (1 + ((site->scattered ? DRAM_SCATTER_COST : DRAM_LONE_COST) - 1) * apart) *
                                      (use == GLOBAL_STORE ? setting->dram_write_clocks : setting->dram_read_clocks);
 
     const double requests = fmax(1, row->requests / row->warps); /* a matrix fragment takes several */
@@ -168,15 +184,9 @@ void memory_add(Demand *demand, Timing *timing, const Setting *setting, const Si
     }
     if (site->kind == SITE_TEXTURE) {
         demand->clocks[RESOURCE_TEXTURE] += row->warps * TEXTURE_CLOCKS;
-        *timing = (Timing){timing->issue,
-                           (float)TEXTURE_CLOCKS,
-                           (float)TEXTURE_LATENCY,
-                           timing->l1_miss,
-                           timing->l2_miss,
-                           timing->lines,
-                           2,
-                           RESOURCE_TEXTURE,
-                           STALL_MEMORY};
+        *timing =
+            (Timing){timing->issue, (float)TEXTURE_CLOCKS, (float)TEXTURE_LATENCY, timing->l1_miss, timing->l2_miss,
+                     timing->lines, (float)TEXTURE_QUEUE,  RESOURCE_TEXTURE,       STALL_MEMORY};
     } else if (site->kind == SITE_CONSTANT) {
         const double clocks = fmax(1, row->turns / row->warps) * CONSTANT_CLOCKS;
         demand->clocks[RESOURCE_CONSTANT] += row->warps * clocks;

@@ -20,41 +20,55 @@ static const double FETCH_CLOCKS = 1;
 static const double LAUNCH_SHARE = 1;
 static const double LONGEST_START = 0.5;
 static const double LONGEST_CROWDING = 1;
-static const double RAMP = 0.01;
+static const double RAMP = 0.2;
+static const double RAMP_CLOCKS = 1000;
+static const double START_RAMP = 0.3;
+static const double START_OVERLAP = 8;
+static const double LONGEST_OVERLAP = 3;
+static const double LONGEST_PACE = 0.9;
+static const double UNLUCKY = 1;
+static const double LOCKSTEP = 0.5;
+static const double BLOCK_OVERLAP = 3;
+static const double MEMORY_OVERLAP = 2.3;
+static const double MIXED_OVERLAP = 3;
+static const double GPU_OVERLAP = 6;
 /* Below this share of the time, even the busiest unit does not bind. */
 static const double BINDING_SHARE = 0.6;
 static const double QUARTERS = 4;
 
 /* `alone` already holds `own`, and others' work raises that to `all`. */
-static double overlap(double alone, double own, double all)
+static double overlap(double alone, double own, double all, double p)
 {
     if (all <= own)
         return fmax(alone, all);
-    const double p = LATENCY_OVERLAP;
     return pow(pow(alone, p) - pow(fmin(own, alone), p) + pow(all, p), 1 / p);
 }
 
-/* Weights turn a demand into the time of a multiprocessor's quarters, of the multiprocessor, and of the GPU. */
-static double busy_clocks(const Demand *demand, double of_quarters, double of_sm, double of_gpu)
+static double norm_of(const double *clocks, size_t count, double p)
 {
-    double clocks[RESOURCE_COUNT], most = 0, sum = 0;
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++) {
-        clocks[resource] = demand->clocks[resource] * (resource < RESOURCE_FIRST_OF_SM    ? of_quarters
-                                                       : resource < RESOURCE_FIRST_OF_GPU ? of_sm
-                                                                                          : of_gpu);
-        most = fmax(most, clocks[resource]);
-    }
-    if (most <= 0)
-        return 0;
-    /* An instruction in a pipe has been issued too, so those two do not queue one after the other. */
-    double arithmetic = 0;
-    for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        if (resource < RESOURCE_FIRST_OF_SM)
-            arithmetic +=
-                pow(clocks[resource] * (resource == RESOURCE_ISSUE ? ISSUE_LOSS : 1) / most, ARITHMETIC_OVERLAP);
-        else if (clocks[resource] > most / 4)
-            sum += pow(clocks[resource] / most, RESOURCE_OVERLAP);
-    return most * pow(sum + pow(arithmetic, RESOURCE_OVERLAP / ARITHMETIC_OVERLAP), 1 / RESOURCE_OVERLAP);
+    double most = 0, sum = 0;
+    for (size_t i = 0; i < count; i++)
+        most = fmax(most, clocks[i]);
+    for (size_t i = 0; i < count; i++)
+        sum += clocks[i] > most / 5 ? pow(clocks[i] / most, p) : 0;
+    return most * pow(sum, 1 / p);
+}
+
+/* Weights turn a demand into the time of a multiprocessor's quarters, and of the multiprocessor. */
+static double sm_clocks(const Demand *demand, double of_quarters, double of_sm)
+{
+    double clocks[RESOURCE_FIRST_OF_GPU];
+    for (Resource resource = 0; resource < RESOURCE_FIRST_OF_GPU; resource++)
+        clocks[resource] = demand->clocks[resource] * (resource < RESOURCE_FIRST_OF_SM ? of_quarters : of_sm);
+    clocks[RESOURCE_ISSUE] *= ISSUE_LOSS;
+    clocks[RESOURCE_FIRST_OF_SM - 1] = norm_of(clocks, RESOURCE_FIRST_OF_SM, ARITHMETIC_OVERLAP);
+    return norm_of(clocks + RESOURCE_FIRST_OF_SM - 1, RESOURCE_FIRST_OF_GPU - RESOURCE_FIRST_OF_SM + 1,
+                   RESOURCE_OVERLAP);
+}
+
+static double gpu_clocks(const Demand *demand)
+{
+    return norm_of(demand->clocks + RESOURCE_FIRST_OF_GPU, RESOURCE_COUNT - RESOURCE_FIRST_OF_GPU, GPU_OVERLAP);
 }
 
 typedef struct Launch {
@@ -63,15 +77,25 @@ typedef struct Launch {
     Demand demand;
     double chain[RUNNER_COUNT]; /* clocks of one warp on an idle GPU */
     double block_clocks;        /* of the mean block, alone on its multiprocessor */
+    double lockstep_clocks;     /* of the first wave, if all its blocks went through each phase together */
     double code_issues;         /* machine instructions that ran at least once */
 } Launch;
 
-/* Of the busiest multiprocessor with that many blocks, while the GPU does `all_blocks`. */
-static double load_clocks(const Launch *self, const Demand *demand, double blocks, double all_blocks)
+/* Of a multiprocessor with that many blocks. */
+static double load_clocks(const Launch *self, const Demand *demand, double blocks)
 {
-    const double warps = blocks * self->course.setting.block_warps, share = blocks / self->blocks;
+    const double warps = ceil(blocks) * self->course.setting.block_warps, share = blocks / self->blocks;
     const double uneven = ceil(warps / QUARTERS - 1e-9) * QUARTERS / warps;
-    return busy_clocks(demand, share * uneven, share, all_blocks / self->blocks);
+    return sm_clocks(demand, share * uneven, share);
+}
+
+/* Of a block that takes `alone` by itself, among `blocks` on its multiprocessor and `all_blocks` on the GPU. */
+static double crowded_clocks(const Launch *self, const Demand *demand, double alone, double blocks, double all_blocks)
+{
+    const double load = load_clocks(self, demand, blocks), memory = gpu_clocks(demand) * all_blocks / self->blocks;
+    const double in_sm = overlap(alone, load_clocks(self, demand, 1), load, LATENCY_OVERLAP);
+    const double p = MEMORY_OVERLAP + (MIXED_OVERLAP - MEMORY_OVERLAP) * (in_sm > 0 ? load / in_sm : 0);
+    return overlap(in_sm, 0, memory, p);
 }
 
 static void add_demand(Demand *sum, const Demand *demand)
@@ -89,9 +113,15 @@ typedef struct Phase {
 static void end_phase(Launch *self, Phase *phase)
 {
     const double warp = 1 / (self->blocks * self->course.setting.block_warps);
-    if (phase->chain > 0)
-        self->block_clocks += overlap(phase->chain, busy_clocks(&phase->demand, QUARTERS * warp, warp, 0),
-                                      load_clocks(self, &phase->demand, 1, 0));
+    if (phase->chain > 0) {
+        const Setting *setting = &self->course.setting;
+        const double alone = overlap(phase->chain, sm_clocks(&phase->demand, QUARTERS * warp, warp),
+                                     load_clocks(self, &phase->demand, 1), BLOCK_OVERLAP);
+        self->block_clocks += alone;
+        self->lockstep_clocks +=
+            crowded_clocks(self, &phase->demand, alone, setting->resident_blocks,
+                           fmin(self->blocks, setting->resident_blocks * setting->multiprocessors));
+    }
     add_demand(&self->demand, &phase->demand);
     *phase = (Phase){0};
 }
@@ -131,6 +161,8 @@ static void add_up_legs(Launch *self)
                 uneven.clocks += leg->visits * leg->clocks;
                 uneven.insns += leg->visits * length;
             }
+            if (stretch->loop == index && stretch->outer_loop == PTX_NONE && leg->visits > 4 * leg->entries)
+                end_phase(self, &phase);
             self->code_issues += length * leg->turns;
             phase.chain += leg->runs[RUNNER_SLOWEST_IN_BLOCK] * leg->clocks;
             add_demand(&phase.demand, &leg->demand);
@@ -157,8 +189,7 @@ static double turnaround_clocks(const Setting *setting)
 
 static double wave_clocks(const Launch *self, double blocks, double all_blocks, double turnaround)
 {
-    return overlap(self->block_clocks + turnaround, load_clocks(self, &self->demand, 1, 0),
-                   load_clocks(self, &self->demand, blocks, all_blocks));
+    return crowded_clocks(self, &self->demand, self->block_clocks + turnaround, blocks, all_blocks);
 }
 
 static void fill_units(Estimate *estimate, const Launch *self)
@@ -182,21 +213,27 @@ static void fill_times(Estimate *estimate, const Launch *self)
     const double full_waves = ceil(self->blocks / slots) - 1, left = self->blocks - full_waves * slots;
     const double busy = fmin(self->blocks, setting->multiprocessors), ns = 1 / setting->clocks_per_ns;
     const double full = full_waves > 0 ? wave_clocks(self, resident, slots, turnaround_clocks(setting)) : 0;
-    const double last = wave_clocks(self, ceil(left / setting->multiprocessors), left, 0);
+    const double each = ceil(left / setting->multiprocessors), excess = setting->work->block_imbalance - 1;
+    const double last =
+        wave_clocks(self, each + fmin(excess * (each - 1), UNLUCKY * sqrt(fmin(excess, 2) * (each - 1))), left, 0);
     const double even = full_waves > 0 ? full * self->blocks / slots : wave_clocks(self, left / busy, left, 0);
 
+    const double first = wave_clocks(self, resident, fmin(self->blocks, slots), 0);
+    const double in_step = LOCKSTEP * fmax(0, self->lockstep_clocks - first);
     const double stretch = self->chain[RUNNER_SLOWEST] / fmax(self->chain[RUNNER_SLOWEST_IN_BLOCK], 1);
-    const double longest =
-        fmax(self->block_clocks + self->chain[RUNNER_SLOWEST] - self->chain[RUNNER_SLOWEST_IN_BLOCK],
-             LONGEST_CROWDING * fmin(stretch, setting->work->block_imbalance) * load_clocks(self, &self->demand, 1, 0));
+    const double heavy = fmin(stretch, setting->work->block_imbalance), own = load_clocks(self, &self->demand, 1);
+    const double longest = overlap(
+        self->block_clocks + LONGEST_PACE * (self->chain[RUNNER_SLOWEST] - self->chain[RUNNER_SLOWEST_IN_BLOCK]), own,
+        own * (1 + (heavy - 1) * LONGEST_CROWDING), LATENCY_OVERLAP);
     const double start = LONGEST_START * full_waves * full;
-    const double all = overlap(full_waves * full + last, start + self->block_clocks, start + longest) +
-                       RAMP * fmin(self->block_clocks, 1000);
+    const double all = overlap(full_waves * full + last, start + self->block_clocks, start + longest, LONGEST_OVERLAP);
 
-    const double starts_ns = estimate->unit_ns[UNIT_BLOCKS], p = RESOURCE_OVERLAP;
-    const double total_ns = pow(pow(all * ns, p) + pow(starts_ns, p), 1 / p);
+    const double starts = estimate->unit_ns[UNIT_BLOCKS] / ns, life = fmin(self->block_clocks, RAMP_CLOCKS);
+    const double memory = gpu_clocks(&self->demand);
+    const double ramp = in_step + RAMP * fmin(life, memory) + START_RAMP * fmin(life, starts);
+    const double total_ns = (overlap(all, 0, starts, START_OVERLAP) + ramp) * ns;
     estimate->launch_ns = LAUNCH_SHARE * setting->ceilings->kernel_ns + FETCH_CLOCKS * self->code_issues * ns;
-    estimate->body_ns = fmin(total_ns, pow(pow(even * ns, p) + pow(starts_ns, p), 1 / p));
+    estimate->body_ns = fmin(total_ns, (overlap(even, 0, starts, START_OVERLAP) + ramp) * ns);
     estimate->tail_ns = total_ns - estimate->body_ns;
     estimate->time_ns = estimate->launch_ns + total_ns;
     const double chain = self->chain[RUNNER_SLOWEST_IN_BLOCK];

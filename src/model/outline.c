@@ -55,6 +55,7 @@ static void flatten_branches(Builder *self)
         const uint32_t meeting = flow->blocks[index].post_dominator, branch = flow->blocks[index].end - 1;
         for (uint32_t at = branch; at < flow->blocks[meeting].begin; at++) {
             self->sites[at].predicated = at != branch;
+            self->sites[at].condition = self->sites[branch].varies;
             if (self->sites[at].kind == SITE_BRANCH)
                 self->sites[at].cost = (Cost){0};
         }

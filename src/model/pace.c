@@ -8,11 +8,14 @@ static const double USUAL_REGISTERS = 32;
 /* Lines lie at different distances, and a warp waits for the furthest: so much more for each e-fold of lines. */
 static const double L2_SPREAD = 0.05;
 static const double DRAM_SPREAD = 0.15;
+static const double COMPANY = 1;
+static const double LOOP_COMPANY = 0.3;
 static const double L2_BASE = 1.1;
 static const double DRAM_BASE = 1;
 
 typedef struct Slot {
     double ready;
+    float visits;  /* of the stretch that makes it */
     uint32_t site; /* that makes it */
 } Slot;
 
@@ -21,6 +24,7 @@ typedef struct Batch {
     double first_ready, registers;
     double lines;          /* asked of L2 */
     double l1_hit, l2_hit; /* chances that none has missed */
+    float visits;
     uint32_t site;
 } Batch;
 
@@ -29,8 +33,11 @@ typedef struct Walker {
     const Site *sites;
     const Timing *timings;
     Stalls *waits;
-    double weight; /* visits that the pass at hand stands for */
-    double window; /* registers that loads can fill */
+    double weight;  /* visits that the pass at hand stands for */
+    double company; /* e-folds of the warps that the block waits for, beside this one */
+    double visits;  /* of the stretch at hand */
+    double excused; /* clocks that this pass waited, and most others do not */
+    double window;  /* registers that loads can fill */
     double clock, free_at[RESOURCE_COUNT];
     Batch batch;
     Slot copies; /* the last asynchronous one */
@@ -47,7 +54,10 @@ static void wait_for(Walker *self, Slot slot)
 {
     if (slot.ready <= self->clock)
         return;
-    charge(self, slot.site, self->timings[slot.site].stall, slot.ready - self->clock);
+    /* A value from before a loop is waited for in its first turn only. */
+    const double share = fmin(1, slot.visits / self->visits), clocks = slot.ready - self->clock;
+    charge(self, slot.site, self->timings[slot.site].stall, clocks * share);
+    self->excused += clocks * (1 - share);
     self->clock = slot.ready;
 }
 
@@ -57,7 +67,7 @@ static double load_latency(Walker *self, uint32_t site)
     const Timing *timing = &self->timings[site];
     Batch *batch = &self->batch;
     if (batch->registers + timing->registers > self->window && self->sites[site].kind != SITE_COPY)
-        wait_for(self, (Slot){batch->first_ready, batch->site});
+        wait_for(self, (Slot){batch->first_ready, batch->visits, batch->site});
     const bool is_first = self->clock >= batch->first_ready;
     if (is_first)
         *batch = (Batch){.l1_hit = 1, .l2_hit = 1, .site = site};
@@ -65,12 +75,13 @@ static double load_latency(Walker *self, uint32_t site)
     batch->l1_hit *= 1 - timing->l1_miss;
     batch->l2_hit *= 1 - timing->l2_miss;
     batch->lines += timing->lines * timing->l1_miss;
-    const double spread = batch->lines > 1 ? log(batch->lines) : 0;
+    const double spread = (batch->lines > 1 ? log(batch->lines) : 0) + self->company;
     const double to_l2 = (ceilings->l2_latency - ceilings->l1_latency) * (L2_BASE + L2_SPREAD * spread);
     const double to_dram = (ceilings->dram_latency - ceilings->l2_latency) * (DRAM_BASE + DRAM_SPREAD * spread);
     const double latency = timing->latency + (1 - batch->l1_hit) * to_l2 + (1 - batch->l2_hit) * to_dram;
     if (is_first || self->clock + latency > batch->first_ready) {
         batch->first_ready = self->clock + latency;
+        batch->visits = (float)self->visits;
         batch->site = site;
     }
     return latency;
@@ -98,7 +109,7 @@ static void issue(Walker *self, const Schedule *schedule, const Node *node)
         self->clock += queued;
     }
     const double latency = timing->registers > 0 ? load_latency(self, node->site) : timing->latency;
-    self->slots[node->slot] = (Slot){self->clock + latency, node->site};
+    self->slots[node->slot] = (Slot){self->clock + latency, (float)self->visits, node->site};
     if (kind == SITE_COPY)
         self->copies = self->slots[node->slot];
     if (timing->interval > 0)
@@ -114,6 +125,7 @@ static double pass(Walker *self, const Schedule *schedule, double visits, double
 {
     const double start = self->clock;
     self->weight = visits / schedule->turns;
+    self->excused = 0;
     for (const Node *node = schedule->nodes; node < schedule->nodes + schedule->node_count; node++)
         issue(self, schedule, node);
     const double clocks = self->clock - start, skipped = (1 - chance) * clocks;
@@ -122,7 +134,10 @@ static double pass(Walker *self, const Schedule *schedule, double visits, double
         const Slot *value = &self->slots[schedule->handovers[i].slot];
         const double was_pending = (1 - chance) * fmax(0, reg->ready - start);
         const double pending = chance * fmax(0, value->ready - self->clock);
-        *reg = (Slot){self->clock - skipped + was_pending + pending, pending >= was_pending ? value->site : reg->site};
+        *reg = pending >= was_pending ? *value : *reg;
+        reg->ready = self->clock - skipped + was_pending + pending;
+        reg->visits = fmaxf(reg->visits, (float)(self->visits / fmax(chance, 1e-6) *
+                                                 (pending > 0 && value->visits >= (float)self->visits)));
     }
     if (skipped > 0) {
         self->clock -= skipped;
@@ -131,7 +146,7 @@ static double pass(Walker *self, const Schedule *schedule, double visits, double
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
             self->free_at[resource] -= skipped;
     }
-    return clocks / schedule->turns;
+    return (clocks - self->excused) / schedule->turns;
 }
 
 static void pace_leg(Walker *self, const Stretch *stretch, Leg *leg, double chance)
@@ -163,6 +178,9 @@ static void pace_part(Walker *self, const Part *part)
         const uint32_t loop = stretches[index].loop == index ? stretches[index].outer_loop : stretches[index].loop;
         const double around = legs[loop == PTX_NONE ? 0 : loop].runs[RUNNER_SLOWEST_IN_BLOCK];
         const double entries = legs[index].runs[RUNNER_SLOWEST_IN_BLOCK] * legs[index].entries / legs[index].visits;
+        const bool in_step = stretches[index].loop == PTX_NONE || stretches[stretches[index].loop].has_barrier;
+        self->company = log(self->course->setting.block_warps) * (in_step ? COMPANY : LOOP_COMPANY);
+        self->visits = legs[index].visits;
         pace_leg(self, &stretches[index], &legs[index], entries < around ? entries / around : 1);
     }
 }

@@ -89,6 +89,7 @@ static void describe_access(const Lowering *self, Site *site)
             site->varies |= variation_of(self->variations, &insn->operands[i]);
             site->scattered |= value_of(&self->code->values, &insn->operands[i]).spread >= SPREAD_INDEXED;
         }
+    site->lanes_differ = site->varies & VARIES_THREAD && insn->spaces[0] != PTX_GENERIC;
     if (insn->spaces[0] == PTX_LOCAL)
         site->varies |= VARIES_THREAD | VARIES_BLOCK;
     if (site->kind == SITE_ATOMIC && insn->operand_count)

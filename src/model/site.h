@@ -25,15 +25,17 @@ typedef struct Site {
     const PtxInsn *insn;
     Cost cost;
     SiteKind kind;
-    Variation varies; /* of its address, or of a branch's condition */
-    uint8_t bytes;    /* that a lane reads or writes */
-    Merge merge;      /* of a shared access */
-    bool scattered;   /* its lanes' addresses follow no order */
-    bool predicated;  /* ptxas puts it under a predicate, so it issues whether or not a lane needs it */
-    bool counts_loop; /* it steps or tests a loop's counter, which unrolling does once for several turns */
-    bool combined;    /* an atomic that ptxas or the hardware does once for all lanes on an address */
-    bool swaps;       /* an atomic that shared memory does by a loop of compare-and-swap */
-    bool read_only;   /* a load that may pass stores */
+    Variation varies;    /* of its address, or of a branch's condition */
+    Variation condition; /* of the branches that a predicate has replaced */
+    uint8_t bytes;       /* that a lane reads or writes */
+    Merge merge;         /* of a shared access */
+    bool lanes_differ;   /* in their addresses, which for local memory are within each lane's own */
+    bool scattered;      /* its lanes' addresses follow no order */
+    bool predicated;     /* ptxas puts it under a predicate, so it issues whether or not a lane needs it */
+    bool counts_loop;    /* it steps or tests a loop's counter, which unrolling does once for several turns */
+    bool combined;       /* an atomic that ptxas or the hardware does once for all lanes on an address */
+    bool swaps;          /* an atomic that shared memory does by a loop of compare-and-swap */
+    bool read_only;      /* a load that may pass stores */
 } Site;
 
 /* Fills in one site for each instruction. */

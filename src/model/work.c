@@ -8,6 +8,7 @@
 #include "record/access.h"
 
 /* Measured on an H100. */
+static const double LOCAL_SCATTER = 0.7;
 static const double SLICE_LINES = 4;
 static const double SECTOR_ROUND = 0.4; /* of an atomic, against an FP32 addition to a busy word */
 
@@ -19,21 +20,31 @@ static double likely_lines(const InsnCounts *counts)
     return fmax((double)counts->global_requests, sectors / LINE_SECTORS * fmin(stride, LINE_SECTORS));
 }
 
-/* Local memory interleaves its lanes' words, so lanes at the same place of their arrays share a line. */
-static void add_local(WorkRow *row, const Site *site, const InsnCounts *counts, double sectors)
+/* Local memory interleaves its lanes' words, so only lanes at the same place of their arrays share a line. The
+ * engines do not tell where they are. Returns how many times more sectors that takes than the bytes would fill. */
+static double add_local(WorkRow *row, const Site *site, const InsnCounts *counts, uint32_t frame_bytes)
 {
-    const double requests =
-        (double)(counts->warps - MIN_OF(counts->warps, counts->global_requests + counts->shared_requests));
-    const double lines = fmax(requests, sectors / LINE_SECTORS);
+    const uint64_t elsewhere = MIN_OF(counts->warps, counts->global_requests + counts->shared_requests);
+    const double requests = fmax(1, (double)(counts->warps - elsewhere)),
+                 lanes = (double)counts->local_lanes / requests;
+    const double words = fmax(1, site->bytes / 4.0),
+                 slots = frame_bytes ? fmax(1, (double)frame_bytes / site->bytes) : lanes;
+    const double at_random = slots * (1 - pow(1 - 1 / slots, lanes));
+    const double places = site->lanes_differ ? fmax(1, LOCAL_SCATTER * at_random) : 1;
+    const double filled = fmax(1, lanes * words * 4 / SECTOR_BYTES),
+                 sectors = fmin(lanes * words, filled * pow(places, 0.75));
     row->requests += requests;
-    row->lines += site->scattered ? fmax(lines, (double)counts->local_lanes / 2) : lines;
+    row->lines += requests * places * words;
+    row->sectors += requests * sectors;
+    row->ideal_sectors += requests * filled;
+    row->line_passes = 1 / places;
+    return requests * sectors / fmax((double)counts->local_lanes * site->bytes / SECTOR_BYTES, 1);
 }
 
 static WorkRow row_of(const Work *work, const Site *site, const CountRow *counted, const CacheRow *cached, double mean)
 {
     const InsnCounts *counts = &counted->counts;
     const InsnTraffic traffic = traffic_of_insn(&work->traffic, site->insn, counts);
-    const double local_sectors = (double)counts->local_lanes * site->bytes / SECTOR_BYTES;
     const bool is_shared_by_lanes = site->kind == SITE_ATOMIC && !(site->varies & VARIES_THREAD);
     WorkRow row = {
         .insn = counted->insn,
@@ -43,19 +54,24 @@ static WorkRow row_of(const Work *work, const Site *site, const CountRow *counte
         .divergent = (double)counts->divergent,
         .requests = (double)counts->global_requests,
         .lines = cached && cached->lines ? (double)cached->lines : likely_lines(counts),
-        .sectors = (double)counts->global_sectors + local_sectors,
+        .sectors = (double)counts->global_sectors,
         .line_passes = 1,
-        .ideal_sectors = (double)counts->global_sectors_ideal + local_sectors,
+        .phases = 1,
+        .ideal_sectors = (double)counts->global_sectors_ideal,
         .shared_requests = (double)counts->shared_requests,
         .wavefronts = (double)counts->shared_wavefronts,
         .turns = (double)(cached && cached->turns ? cached->turns
                           : is_shared_by_lanes    ? counts->enabled
                                                   : counts->warps),
     };
-    if (counts->local_lanes)
-        add_local(&row, site, counts, local_sectors);
+    const double spread = counts->local_lanes ? add_local(&row, site, counts, work->shape.local_bytes) : 1;
     work_row_scale(&row, mean);
-    row.l2_sectors = traffic.l2 / SECTOR_BYTES;
+    if (site->kind == SITE_TEXTURE && traffic.l1 > 0) {
+        row.requests = row.warps;
+        row.sectors = row.ideal_sectors = traffic.l1 / SECTOR_BYTES;
+        row.lines = fmax(row.requests, row.sectors / LINE_SECTORS);
+    }
+    row.l2_sectors = traffic.l2 / SECTOR_BYTES * (counts->global_requests ? 1 : spread);
     row.merging = traffic.l2 > 0 ? traffic.l1_missed / traffic.l2 : 1;
     row.dram_sectors = traffic.dram / SECTOR_BYTES;
     return row;
@@ -76,20 +92,23 @@ static double queue_of_request(const Site *site, const WorkRow *row, double hot_
 static void apply_sample(WorkRow *row, const AccessSample *sample, bool knows_lines)
 {
     uint64_t lines[WARP_LANES];
-    uint32_t count = 0;
+    uint32_t count = 0, offsets = 0;
     for (uint32_t lane = 0; lane < WARP_LANES; lane++) {
         if (!(sample->lanes >> lane & 1))
             continue;
         uint32_t at = count;
         while (at && lines[at - 1] != sample->addresses[lane] / LINE_BYTES)
             at--;
-        if (!at)
-            lines[count++] = sample->addresses[lane] / LINE_BYTES;
+        if (at)
+            continue;
+        lines[count++] = sample->addresses[lane] / LINE_BYTES;
+        offsets |= 1u << sample->addresses[lane] % SECTOR_BYTES;
     }
     if (count < 2 || !sample->cost)
         return;
     if (!knows_lines)
         row->lines = fmax(row->requests, row->sectors * count / sample->cost);
+    row->phases = sample->cost > sample->ideal + 1 ? __builtin_popcount(offsets) : 1;
     const uint32_t passes = access_wavefronts(sample->addresses, sample->lanes, sample->size, BANKS_LOAD).actual;
     row->line_passes = fmin(1, (double)passes / count);
 }
@@ -104,6 +123,9 @@ static void share_out(Work *work, double hottest_requests)
         written += use != GLOBAL_LOAD ? row->l2_sectors : 0;
         atomic_lines += use == GLOBAL_ATOMIC ? row->lines : 0;
     }
+    /* Without the cache model, atomics are taken to spread evenly over all that is written. */
+    if (work->traffic.source == TRAFFIC_ESTIMATED && work->traffic.footprint_written > 0)
+        hottest_requests = atomic_lines / ceil(work->traffic.footprint_written / LINE_BYTES);
     VEC_EACH (row, work->rows) {
         if (row->l2_sectors <= 0 || global_use_of(&work->kernel->module->insns[row->insn]) == GLOBAL_LOAD)
             continue;
@@ -111,11 +133,11 @@ static void share_out(Work *work, double hottest_requests)
         const Site *site = kernel_site_of(work->kernel, row->insn);
         if (site->kind != SITE_ATOMIC || row->requests <= 0)
             continue;
-        if (hottest_requests > 0)
+        if (!site->varies && work->traffic.source >= TRAFFIC_ESTIMATED)
+            row->contended = row->requests * queue_of_request(site, row, 1);
+        else if (hottest_requests > 0)
             row->contended = hottest_requests * row->lines / atomic_lines *
                              queue_of_request(site, row, atomic_lines / hottest_requests);
-        else if (!site->varies)
-            row->contended = row->requests * queue_of_request(site, row, 1);
     }
 }
 
@@ -186,6 +208,15 @@ void work_free(Work *work)
     VEC_FREE(work->rows);
 }
 
+void work_repeat(Work *work, const Device *device)
+{
+    const double lost = miss_chance(l2_shape(device), fmax(work->traffic.footprint, work->traffic.dram_read));
+    work->traffic.dram_read *= lost;
+    work->traffic.dram_written *= lost;
+    VEC_EACH (row, work->rows)
+        row->dram_sectors *= lost;
+}
+
 static int by_insn(const void *key, const void *row)
 {
     const uint32_t wanted = *(const uint32_t *)key, found = ((const WorkRow *)row)->insn;
@@ -211,6 +242,7 @@ void work_row_coalesce(WorkRow *row, double sectors)
 {
     row->sectors = fmin(row->sectors, sectors);
     row->lines = fmin(row->lines, fmax(row->requests, row->sectors / LINE_SECTORS));
+    row->phases = 1;
     row->ideal_sectors = fmin(row->ideal_sectors, row->sectors);
     row->l2_sectors = fmin(row->l2_sectors, row->sectors);
     row->dram_sectors = fmin(row->dram_sectors, row->sectors);

@@ -17,6 +17,7 @@ typedef struct WorkRow {
     double requests;      /* warp accesses that go through L1 */
     double lines;         /* distinct 128-byte lines per request, summed */
     double line_passes;   /* through the banks of L1, for each line: 1 if all lines of a request conflict */
+    double phases;        /* different places within their sectors at which the lines are entered */
     double sectors;       /* distinct 32-byte sectors per request, summed */
     double ideal_sectors; /* the fewest that would hold those bytes */
     double l2_sectors;    /* of those, the ones that go on to L2 */
@@ -44,6 +45,9 @@ Work work_of(const ModelKernel *kernel, const CountSet *counts, uint64_t launche
              const Device *device);
 Work work_copy(const Work *work);
 void work_free(Work *work);
+
+/* As if the launch came right after itself, as when it is timed in a loop: L2 then holds what fits. */
+void work_repeat(Work *work, const Device *device);
 
 /* NULL if the instruction never ran. */
 WorkRow *work_row(Work *work, uint32_t insn);

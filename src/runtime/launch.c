@@ -275,8 +275,7 @@ static void fail_context(Context *context, Function *function, const ExecResult 
 
 static bool is_same_launch(const LaunchTime *a, const LaunchTime *b)
 {
-    return a->counts != LOG_UNKNOWN && a->counts == b->counts && a->shape.blocks == b->shape.blocks &&
-           a->shape.threads == b->shape.threads && a->shape.shared_bytes == b->shape.shared_bytes;
+    return a->counts != LOG_UNKNOWN && a->counts == b->counts && memcmp(&a->shape, &b->shape, sizeof a->shape) == 0;
 }
 
 /* Logs the counts, unless `kernel` is LOG_UNKNOWN. It needs no lock. */
@@ -284,8 +283,8 @@ static LaunchTime time_of(const Launch *launch, const CountSet *counts, uint32_t
 {
     const KernelResources *needs = &launch->function->resources;
     LaunchTime time = {kernel == LOG_UNKNOWN ? LOG_UNKNOWN : log_counts(runtime.log, kernel, counts),
-                       .shape = {dim3_volume(launch->grid), (uint32_t)dim3_volume(launch->block), needs->registers,
-                                 needs->shared_bytes + launch->dynamic_shared_bytes, needs->local_bytes}};
+                       .shape = launch_shape(launch->grid, launch->block, needs->registers,
+                                             needs->shared_bytes + launch->dynamic_shared_bytes, needs->local_bytes)};
     time.ns = is_same_launch(&time, last)
                   ? last->ns
                   : (uint64_t)llround(model_launch_ns(launch->function->model, counts, time.shape, &runtime.target));
