@@ -132,15 +132,21 @@ static bool list_covers(char *list, const char *rule)
     return word != NULL;
 }
 
-bool line_silences(Place place, const char *rule)
+bool code_silences(char *code, const char *rule)
 {
     static const char name[] = "lanewise:", verb[] = "ignore";
-    char *text = place.source->path ? place_text(place) : NULL, *at = text ? strstr(text, name) : NULL;
+    char *at = code ? strstr(code, name) : NULL;
     if (at) {
         at += strlen(name);
         at += strspn(at, " \t");
     }
-    const bool silences = at && string_starts_with(at, verb) && list_covers(at + strlen(verb), rule);
+    return at && string_starts_with(at, verb) && list_covers(at + strlen(verb), rule);
+}
+
+bool line_silences(Place place, const char *rule)
+{
+    char *text = place.source->path ? place_text(place) : NULL;
+    const bool silences = code_silences(text, rule);
     free(text);
     return silences;
 }

@@ -19,3 +19,5 @@ char *parameter_name(Place heading, const char *kernel_name, uint32_t position, 
 
 /* Whether it has the comment `lanewise: ignore`, alone or with a list of rules that has this one. */
 bool line_silences(Place place, const char *rule);
+/* The same for a line's text, which may be NULL, and which it changes. */
+bool code_silences(char *code, const char *rule);

@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/main[.]c$")
 add_library(lw_cli OBJECT ${sources})
 target_link_libraries(lw_cli PUBLIC lw_cuda_headers lw_device lw_output lw_profile lw_ptx lw_report lw_symbol
                                     lw_toolchain)
-foreach(part check diff html learn measure predict timeline train)
+foreach(part diff findings html learn measure predict timeline train)
     if(TARGET lw_${part})
         target_link_libraries(lw_cli PUBLIC lw_${part})
     endif()

@@ -40,7 +40,7 @@ int usage_error(const Usage *usage, const char *format, ...)
     say(format, arguments, ending);
     va_end(arguments);
     free(ending);
-    return usage->runs_program ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
+    return usage->passes_status ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
 }
 
 static bool has_target(const Option *option)

@@ -27,7 +27,8 @@ typedef struct Usage {
     const char *description; /* a sentence or two */
     const Option *options;
     size_t option_count;
-    bool runs_program; /* the first operand ends the options, and bad usage exits with 125 instead of 2 */
+    bool runs_program;  /* the first operand ends the options */
+    bool passes_status; /* it exits as the program did, so bad usage exits with 125 instead of 2 */
 } Usage;
 
 typedef struct Operands {

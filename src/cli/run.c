@@ -70,7 +70,8 @@ static Request parse_request(int argc, char **argv)
                              "The exit status is the program's, or 125 if lanewise itself failed.",
                          .options = options,
                          .option_count = COUNT_OF(options),
-                         .runs_program = true};
+                         .runs_program = true,
+                         .passes_status = true};
     program_parse(&request.program, &usage, argc, argv);
     check_combinations(&request, &usage);
     return request;

@@ -22,13 +22,7 @@ foreach(build ${vector_builds})
     list(APPEND vector_objects $<TARGET_OBJECTS:lw_vector_${build}>)
 endforeach()
 
-lw_library(exec
-    SOURCES heap.c launch.c memory.c module.c pool.c vector_choice.c ${vector_objects}
-        decode/builder.c decode/compute.c decode/control.c decode/decode.c decode/hoist.c decode/idle_loops.c
-        decode/layout.c decode/lower.c decode/operands.c decode/place.c decode/side_exits.c
-        decode/simplify.c decode/transfer.c
-        run/atomic.c run/barrier.c run/block.c run/collect.c run/collective.c run/fault.c run/format.c run/frames.c
-        run/grid.c run/library.c run/paths.c run/reference.c run/request.c run/special.c run/watch.c run/worker.c
-    USES lw_cache lw_isa lw_ptx lw_record lw_device)
+file(GLOB sources CONFIGURE_DEPENDS *.c check/*.c decode/*.c run/*.c)
+lw_library(exec SOURCES ${sources} ${vector_objects} USES lw_check lw_symbol lw_cache lw_isa lw_ptx lw_record lw_device)
 # Rows are read as integers and as floating-point numbers alike.
 target_compile_options(lw_exec PRIVATE -fno-strict-aliasing)

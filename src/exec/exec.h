@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cache/stream.h"
+#include "check/footprint.h"
 #include "device/device.h"
 #include "record/counts.h"
 
@@ -72,13 +73,16 @@ typedef enum ExecStatus {
 /* Zero it before first use. A launch overwrites it and reuses its memory. */
 typedef struct ExecResult {
     ExecStatus status;
-    Error error;     /* unless EXEC_OK: what happened, with the source line, thread and block */
-    CountSet counts; /* partial unless EXEC_OK */
-    Text output;     /* what printf wrote, in order of block */
-    Text asserts;    /* the messages of failed assertions, worded as CUDA's */
+    Error error;           /* unless EXEC_OK: what happened, with the source line, thread and block */
+    CountSet counts;       /* partial unless EXEC_OK */
+    Text output;           /* what printf wrote, in order of block */
+    Text asserts;          /* the messages of failed assertions, worded as CUDA's */
+    Footprints footprints; /* only under `lanewise check` */
 } ExecResult;
 
 /* Runs a grid to its end, on the calling thread and the shared workers. Launches from different threads
  * make progress side by side. Works in a forked child. */
 void exec_launch(ExecKernel *kernel, const ExecLaunch *request, ExecResult *result);
 void exec_result_free(ExecResult *result);
+/* Whether some launch is doing nothing but wait for a value to change. */
+bool exec_is_waiting(void);

@@ -1,6 +1,7 @@
 #include <fenv.h>
 
 #include "device/occupancy.h"
+#include "exec/check/check.h"
 #include "exec/pool.h"
 #include "exec/run/collect.h"
 #include "exec/run/grid.h"
@@ -28,6 +29,8 @@ static void take_part(void *argument)
     fegetenv(&before);
     fesetenv(FE_DFL_ENV);
     Worker *worker = worker_take(launch);
+    if (launch->check)
+        check_worker_begin(worker);
     grid_run(worker);
     fesetenv(&before);
     pthread_mutex_lock(&launch->lock);
@@ -81,6 +84,8 @@ static void finish_workers(Launch *launch)
 {
     collect_results(launch->finished_workers, launch->result);
     watch_finish(launch);
+    if (launch->check)
+        check_launch_end(launch);
     uint64_t blocks = 0, weight = 0;
     for (Worker *worker = launch->finished_workers, *next; worker; worker = next) {
         blocks += worker->blocks_run;
@@ -102,11 +107,14 @@ void exec_launch(ExecKernel *kernel, const ExecLaunch *request, ExecResult *resu
     result->counts.cache = (CacheCounts){0};
     text_clear(&result->output);
     text_clear(&result->asserts);
+    footprints_free(&result->footprints);
 
     Launch launch = {.request = *request, .kernel = kernel, .result = result, .lock = PTHREAD_MUTEX_INITIALIZER};
     shape_launch(&launch);
     watch_begin(&launch);
     char *parameters = copy_parameters(&launch);
+    if (kernel->check)
+        check_launch_begin(&launch);
     launch.job = (PoolJob){.run = take_part, .argument = &launch, .seats = launch.worker_limit - 1};
     if (is_worth_sharing(&launch))
         launch_share(&launch);
@@ -122,4 +130,5 @@ void exec_result_free(ExecResult *result)
     count_set_free(&result->counts);
     text_free(&result->output);
     text_free(&result->asserts);
+    footprints_free(&result->footprints);
 }

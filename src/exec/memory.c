@@ -6,8 +6,6 @@
 #include "cache/launch.h"
 #include "exec/heap.h"
 
-enum { DEFAULT_HEAP_BYTES = 8 << 20 };
-
 struct ExecMemory {
     pthread_mutex_t lock;
     VEC(AddressRange) ranges; /* in order of address */

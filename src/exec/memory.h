@@ -20,6 +20,8 @@ bool memory_place_shift(ExecMemory *memory, uint64_t address, uint64_t *shift);
 uint64_t memory_generation(ExecMemory *memory);
 const struct IsaTexture *memory_texture(ExecMemory *memory, uint64_t handle);
 
+enum { DEFAULT_HEAP_BYTES = 8 << 20 };
+
 /* Device malloc and free. The first allocation fixes the heap's size. 0 stands for no memory. */
 uint64_t memory_heap_allocate(ExecMemory *memory, uint64_t heap_bytes, uint64_t size, uint64_t align);
 /* False if the address is not that of a live allocation. */

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/hash.h"
+#include "exec/check/check.h"
 #include "exec/run/worker.h"
 #include "ptx/flow.h"
 #include "ptx/source.h"
@@ -55,10 +56,12 @@ static size_t place_space(ExecModule *module, PtxSpace space, void *const *place
             module->addresses[i] = placed ? placed[i] : NULL;
             continue;
         }
-        used = ROUND_UP(used, MAX_OF(variable->align, (uint32_t)VARIABLE_ALIGN));
+        const size_t margin = checking() ? check_variable_margin(variable) : 0;
+        used = ROUND_UP(used + margin, MAX_OF(variable->align, (uint32_t)VARIABLE_ALIGN));
         module->addresses[i] = storage ? storage + used : NULL;
         if (__builtin_add_overflow(used, variable->size ? variable->size : 1, &used) || used > SIZE_MAX / 2)
             return SIZE_MAX / 2;
+        used += margin;
     }
     return used;
 }
@@ -111,6 +114,8 @@ ExecModule *exec_module_load(const PtxModule *ptx, const Device *device, ExecMem
         if (needs_storage(ptx->variables[i], placed))
             initialise(module, ptx->variables[i]);
     exec_memory_map(memory, storage, module->storage_bytes);
+    if (checking())
+        check_module_load(module);
     return module;
 }
 
@@ -118,6 +123,8 @@ static void kernel_free(ExecKernel *kernel)
 {
     for (size_t i = 0; i < COUNT_OF(kernel->programs); i++)
         workers_free(&kernel->programs[i]);
+    if (kernel->check)
+        check_kernel_free(kernel);
     pthread_mutex_destroy(&kernel->lock);
     arena_free(&kernel->arena);
     free(kernel);
@@ -130,6 +137,8 @@ void exec_module_unload(ExecModule *module)
     for (uint32_t i = 0; i < module->ptx->function_count; i++)
         if (module->kernels[i])
             kernel_free(module->kernels[i]);
+    if (module->objects)
+        check_module_unload(module);
     if (module->storage) {
         exec_memory_unmap(module->memory, module->storage);
         munmap(module->storage, module->storage_bytes);
@@ -157,6 +166,8 @@ static void lay_out_shared(ExecKernel *kernel)
     for (uint32_t i = 0; i < ptx->variable_count; i++)
         if (reach.variables[i] && ptx->variables[i]->space == PTX_SHARED)
             kernel->dynamic_shared_offset = MAX_OF(kernel->dynamic_shared_offset, offsets[i]);
+    if (checking())
+        check_kernel_create(kernel, offsets);
 }
 
 static ExecKernel *kernel_create(ExecModule *module, const PtxFunction *function)

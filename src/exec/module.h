@@ -11,6 +11,7 @@ struct ExecModule {
     uint64_t first_function_address;
     void **addresses;     /* by variable index; NULL for other spaces, and for what is only declared */
     ExecKernel **kernels; /* by function index */
+    Object **objects;     /* by variable index; NULL unless under `lanewise check` */
     pthread_mutex_t lock;
 };
 

@@ -65,7 +65,7 @@ typedef struct Access {
     uint32_t leader; /* the site of an earlier access that had this shape, lanes and address operand; or NO_SITE */
     uint8_t form, space, bank_rule;
     uint8_t element_bytes, elements;
-    bool stores;
+    bool stores, atomic;
 } Access;
 
 static inline uint32_t access_size(const Access *access)
@@ -145,6 +145,7 @@ typedef struct Routine {
     Operand local_base; /* uniform: where the frame's local memory starts */
     bool allocates;     /* uses alloca, and so has a stack_top per lane */
     Operand stack_top;
+    const struct Depot *depot; /* only under `lanewise check` */
 
     const Counted *counted; /* by position in the function */
     uint32_t tally_count;
@@ -168,6 +169,7 @@ struct ExecKernel {
     const uint32_t *shared_offsets; /* by variable index */
     const bool *reachable_variables;
     uint32_t static_shared_bytes, dynamic_shared_offset;
+    struct KernelCheck *check; /* NULL unless under `lanewise check` */
     pthread_mutex_t lock;
     Arena arena;
     Program programs[4]; /* for 1, 2, 4 and 8 warps */

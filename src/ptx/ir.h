@@ -170,6 +170,7 @@ typedef struct PtxInsn {
     uint32_t guard;               /* the register of @p, or PTX_NONE */
     bool guard_negated;
     bool has_result; /* operands[0] is written, and the rest are read */
+    bool merged;     /* the compiler gave it no line, so its location is a neighbour's */
     uint32_t operand_count;
     const PtxOperand *operands;
     uint32_t index;         /* in PtxModule.insns: the key of all counts */

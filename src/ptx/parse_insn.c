@@ -367,6 +367,7 @@ void parse_instruction(Parser *parser)
         parser_fail(parser, &first, "%s is not a declared register", insn.operands[0].name);
     insn.index = (uint32_t)parser->insns.count;
     insn.location = locate_instruction(parser);
+    insn.merged = parser->no_line;
     insn.ptx_line = first.line;
     insn.text_begin = parser_offset(parser, first.text);
     insn.text_end = parser_offset(parser, parser->previous_end);

@@ -150,6 +150,7 @@ static cudaError_t describe_memory(Texture *texture, const struct cudaChannelFor
     texture->description.linear_memory = dimensions == 1;
     texture->description.level_count = 1;
     texture->description.levels[0] = level;
+    texture->description.levels[0].texels = host_bytes(level.texels);
     VEC_PUSH(texture->held, allocation_retain(allocation));
     return cudaSuccess;
 }

@@ -105,11 +105,26 @@ static void log_call(const Entry *entry)
     log_event(runtime.log, event);
 }
 
+/* The checker needs the site ahead of the call, whose work may fail. */
+static uint32_t site_for_checker(Role role)
+{
+    if (role == ROLE_TRIVIAL || role == ROLE_HIDDEN || !checking())
+        return LOG_UNKNOWN;
+    if (!runtime.log) {
+        runtime_lock();
+        runtime_log();
+        runtime_unlock();
+    }
+    return site_of_caller(&sites, runtime.log);
+}
+
 void call_begin(const Entry *entry, const void *return_address)
 {
     const Role role = role_of(entry);
     caller.call.entry = entry;
     caller.call.return_address = return_address;
+    caller.call.site = site_for_checker(role);
+    caller.call.explained = false;
     if (role == ROLE_TRIVIAL)
         return;
     host_clock_enter(&caller.clock);
@@ -155,6 +170,7 @@ Origin call_origin(void)
     while (!event->correlation)
         event->correlation = ++correlations;
     return (Origin){.correlation = event->correlation,
+                    .site = caller.call.site,
                     .called_at = caller.call.began,
                     .recorded = recording_is_on(),
                     .counted = recording_counts_launch(),

@@ -1,6 +1,7 @@
 /* Contexts: the owners of streams, memory and loaded modules, and the scope of a fault. */
 #pragma once
 
+#include "runtime/check/pending.h"
 #include "runtime/runtime.h"
 
 enum { LIMIT_COUNT = cudaLimitPersistingL2CacheSize + 1 };
@@ -19,6 +20,7 @@ struct CUctx_st {
     Stream *legacy;
     VEC(Stream *) streams;
     Moment end, blocking_end; /* of its finished work, and of that which the legacy stream waits for */
+    Clock blocking_clock;     /* the checker's, of the latter */
 };
 
 /* An inactive context. */

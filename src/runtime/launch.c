@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "check/wire.h"
 #include "model/clock.h"
+#include "runtime/check/calls.h"
 #include "runtime/managed.h"
 #include "runtime/recording.h"
 #include "runtime/stream.h"
@@ -60,10 +62,16 @@ static bool shape_is_legal(Dim3 grid, Dim3 block)
 /* Programs often ignore a launch's error, so the report tells of each kernel's first. */
 static cudaError_t reject(const LaunchRequest *request, Function *function, cudaError_t code, const char *cause)
 {
+    const Dim3 grid = request->grid, block = request->block;
+    if (checking()) {
+        char *words = string_printf("it is <<<(%u, %u, %u), (%u, %u, %u), %zu>>>, and %s", grid.x, grid.y, grid.z,
+                                    block.x, block.y, block.z, request->dynamic_shared_bytes, cause);
+        check_failure(function->symbol, words);
+        free(words);
+    }
     if (function->rejected)
         return code;
     function->rejected = true;
-    const Dim3 grid = request->grid, block = request->block;
     char *name = symbol_name(function->symbol);
     log_note(runtime.log, NOTE_FAULT, LOG_UNKNOWN,
              "A launch of %s<<<(%u, %u, %u), (%u, %u, %u), %zu>>> failed, as it would on the %s: %s.", name, grid.x,
@@ -291,8 +299,9 @@ static LaunchTime time_of(const Launch *launch, const CountSet *counts, uint32_t
     return time;
 }
 
-Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
+Moment launch_run(const Task *task, const Job *job, Moment earliest)
 {
+    const Launch *launch = &task->launch;
     Context *context = job->stream->context;
     GpuEngine *compute = &launch->context->gpu->compute;
     earliest = managed_begin_work(job, earliest);
@@ -328,6 +337,10 @@ Moment launch_run(const Launch *launch, const Job *job, Moment earliest)
         text_append(&runtime.output, result.output.bytes, result.output.length);
     if (result.status != EXEC_OK)
         fail_context(context, launch->function, &result);
+    if (job->clock) {
+        log_note(runtime.log, NOTE_INFO, LOG_UNKNOWN, WIRE_RAN);
+        pending_add(task, job, &result.footprints);
+    }
     exec_result_free(&result);
     supervisor_remove(&supervised);
     return moment_after(start, time.ns);

@@ -26,7 +26,7 @@ cudaError_t launch_plan(const LaunchRequest *request, Context *context, Task *ta
 cudaError_t launch_apply_attributes(LaunchRequest *request, const cudaLaunchAttribute *attributes, unsigned count);
 cudaError_t launch_submit(const LaunchRequest *request, cudaStream_t handle);
 /* As task_run. */
-Moment launch_run(const Launch *launch, const Job *job, Moment earliest);
+Moment launch_run(const Task *task, const Job *job, Moment earliest);
 
 /* The largest block that a function's registers and bounds allow. */
 uint32_t function_max_threads(const Function *function);

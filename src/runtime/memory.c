@@ -9,6 +9,9 @@
 
 #include "base/file.h"
 #include "runtime/calls.h"
+#include "runtime/check/calls.h"
+#include "runtime/check/guard.h"
+#include "runtime/check/window.h"
 #include "runtime/context.h"
 #include "runtime/costs.h"
 #include "runtime/managed.h"
@@ -29,6 +32,7 @@ typedef struct Region {
     size_t size;
     const Gpu *gpu; /* NULL for memory that every GPU sees */
     bool managed;
+    Object *object; /* the one allocation that it holds in the checker's window, or NULL */
     int file;       /* that backs it once it is shared, or -1 */
     uint8_t *taken; /* of a slab: 1 for each unit in use */
     size_t free_units;
@@ -121,6 +125,15 @@ static void unmap_pages(char *base, size_t size)
     munmap(base - PAGE_BYTES, size + 2 * (size_t)PAGE_BYTES);
 }
 
+static Region *region_add(const Region *description, Regions *list)
+{
+    Region *region = alloc_zeroed(1, sizeof *region);
+    *region = *description;
+    VEC_PUSH(*list, region);
+    show_region_to_all(region, true);
+    return region;
+}
+
 static Region *region_create(const Gpu *gpu, bool managed, size_t wanted, Regions *list)
 {
     const size_t size = ROUND_UP(wanted, PAGE_BYTES);
@@ -133,11 +146,7 @@ static Region *region_create(const Gpu *gpu, bool managed, size_t wanted, Region
     }
     if (!managed && size <= LARGEST_IN_HUGE_PAGES)
         madvise(base, wanted / PAGE_BYTES * PAGE_BYTES, MADV_HUGEPAGE);
-    Region *region = alloc_zeroed(1, sizeof *region);
-    *region = (Region){.base = base, .size = size, .gpu = gpu, .managed = managed, .file = -1};
-    VEC_PUSH(*list, region);
-    show_region_to_all(region, true);
-    return region;
+    return region_add(&(Region){.base = base, .size = size, .gpu = gpu, .managed = managed, .file = -1}, list);
 }
 
 static void region_destroy(Region *region, Regions *list)
@@ -145,7 +154,10 @@ static void region_destroy(Region *region, Regions *list)
     show_region_to_all(region, false);
     if (region->managed)
         managed_remove(region->base);
-    unmap_pages(region->base, region->size);
+    if (region->object)
+        window_free(region->object, region->file >= 0);
+    else
+        unmap_pages(region->base, region->size);
     VEC_DROP(*list, region);
     if (region->file >= 0)
         close(region->file);
@@ -181,10 +193,27 @@ static bool is_on_device(AllocationKind kind)
     return kind == ALLOCATION_DEVICE || kind == ALLOCATION_ARRAY;
 }
 
+static bool place_for_checker(Allocation *allocation, const Gpu *gpu)
+{
+    const Object description = check_describe(allocation);
+    allocation->object = window_allocate(&description);
+    if (!allocation->object)
+        return false;
+    guard_install();
+    allocation->base = (char *)(uintptr_t)allocation->object->base;
+    const size_t size = ROUND_UP(allocation->size, (size_t)getpagesize());
+    allocation->region = region_add(
+        &(Region){.base = allocation->base, .size = size, .gpu = gpu, .object = allocation->object, .file = -1},
+        &large_regions);
+    return true;
+}
+
 static bool place(Allocation *allocation)
 {
     const Gpu *gpu = is_on_device(allocation->kind) ? allocation->gpu : NULL;
     const bool managed = allocation->kind == ALLOCATION_MANAGED;
+    if (checking() && allocation->kind != ALLOCATION_ARRAY)
+        return place_for_checker(allocation, gpu);
     if (allocation->size > LARGEST_IN_SLAB) {
         allocation->region = region_create(gpu, managed, allocation->size, &large_regions);
         allocation->base = allocation->region ? allocation->region->base : NULL;
@@ -232,6 +261,12 @@ static Allocation *enrol(const Allocation *description)
     Allocation *allocation = alloc_zeroed(1, sizeof *allocation);
     *allocation = *description;
     allocation->id = ++enrolled;
+    if (checking() && !allocation->object && allocation->kind != ALLOCATION_VARIABLE) {
+        Object object = check_describe(allocation);
+        object.base = (uintptr_t)allocation->base;
+        object.bytes = allocation->base;
+        allocation->object = object_add(&object);
+    }
     allocation_revive(allocation);
     if (!tsearch(allocation, &allocations, compare_ranges))
         abort();
@@ -316,7 +351,8 @@ enum { SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL };
 /* Takes the file over. */
 static bool back_with_file(Region *region, int file)
 {
-    if (mmap(region->base, region->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) {
+    void *bytes = host_bytes(region->base);
+    if (mmap(bytes, region->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) {
         close(file);
         return false;
     }
@@ -336,13 +372,15 @@ cudaError_t allocation_share(const Allocation *allocation, SharedPlace *place)
         const int file = memfd_create("lanewise", MFD_CLOEXEC | MFD_ALLOW_SEALING);
         if (file < 0)
             return cudaErrorOperatingSystem;
-        if (!file_write_all(file, region->base, region->size) || fcntl(file, F_ADD_SEALS, SEALS) != 0) {
+        if (!file_write_all(file, host_bytes(region->base), region->size) || fcntl(file, F_ADD_SEALS, SEALS) != 0) {
             close(file);
             return cudaErrorMemoryAllocation;
         }
         if (!back_with_file(region, file))
             return cudaErrorMemoryAllocation;
     }
+    if (allocation->object) /* another process may write to it */
+        marks_set(&allocation->object->marks, 0, allocation->size);
     *place = (SharedPlace){region->file, region->size, (size_t)(allocation->base - region->base), allocation->size};
     return cudaSuccess;
 }
@@ -352,8 +390,8 @@ bool shared_place_is_valid(const SharedPlace *place)
     struct stat status;
     const int seals = fcntl(place->file, F_GET_SEALS);
     return seals >= 0 && (seals & SEALS) == SEALS && fstat(place->file, &status) == 0 &&
-           (size_t)status.st_size == place->file_bytes && place->file_bytes % PAGE_BYTES == 0 && place->size &&
-           place->size <= place->file_bytes && place->offset <= place->file_bytes - place->size;
+           (size_t)status.st_size == place->file_bytes && place->file_bytes % (size_t)getpagesize() == 0 &&
+           place->size && place->size <= place->file_bytes && place->offset <= place->file_bytes - place->size;
 }
 
 cudaError_t memory_import(const SharedPlace *place, Allocation **allocation)
@@ -405,6 +443,8 @@ void allocation_release(Allocation *allocation)
     tdelete(allocation, &allocations, compare_ranges);
     allocation->gpu->used_bytes -= device_bytes(allocation);
     show_if_registered(allocation, false);
+    if (allocation->object && !allocation->object->margin)
+        object_remove(allocation->object);
     if (allocation->region)
         unplace(allocation);
     free(allocation);
@@ -434,6 +474,10 @@ void allocation_free(Allocation *allocation)
     if (!allocation->live)
         return;
     allocation->live = false;
+    if (allocation->object) {
+        allocation->object->must_be_freed = false;
+        allocation->object->freed_at = check_call_trace();
+    }
     Pool *pool = allocation->pool;
     if (pool) {
         pool->used_bytes -= allocation->size;
@@ -460,8 +504,11 @@ void memory_release(const Context *context)
 {
     Owned owned = {.owner = context};
     twalk_r(allocations, collect_owned, &owned);
-    VEC_EACH (allocation, owned.found)
+    VEC_EACH (allocation, owned.found) {
+        if ((*allocation)->object && (*allocation)->kind != ALLOCATION_ARRAY)
+            check_leak((*allocation)->object, "when its device is reset");
         allocation_free(*allocation);
+    }
     VEC_FREE(owned.found);
     if (context == context->gpu->primary)
         for (Gpu *other = runtime.gpus; other < runtime.gpus + runtime.gpu_count; other++) {

@@ -26,6 +26,7 @@ typedef struct Allocation {
     unsigned references;
     Pool *pool;
     struct Region *region; /* NULL if the memory is not ours */
+    Object *object;        /* the checker's, or NULL */
 } Allocation;
 
 struct CUmemPoolHandle_st {

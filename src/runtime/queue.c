@@ -30,18 +30,19 @@ struct Work {
     enum { WORK_QUEUED, WORK_RUNNING, WORK_DONE } state;
     unsigned references;
     bool awaited, may_signal, is_node;
-    uint64_t sequence;
     uint64_t overlooked_at; /* when the watcher first saw it ready, on the real clock */
+    Clock clock;            /* the checker's: the work that it follows, and itself */
     Moment moment;          /* its earliest start, and once it is done its end */
 };
 
 static struct {
     VEC(Stream *) busy; /* the streams with unfinished work */
     VEC(Work *) handed; /* claimed for runners that have yet to wake */
-    uint64_t submissions, visits;
+    uint64_t submissions, ended, visits;
     size_t running, signalling; /* the second are among the first */
     size_t waiters, held_back, idle_runners;
     bool watcher_started, watcher_parked;
+    bool outrun; /* queue_run_ahead has given up on what is queued */
     pthread_cond_t work_ended, work_handed, watcher_needed;
 } queue = {.work_ended = PTHREAD_COND_INITIALIZER,
            .work_handed = PTHREAD_COND_INITIALIZER,
@@ -55,8 +56,10 @@ Work *work_retain(Work *work)
 
 void work_release(Work *work)
 {
-    if (work && --work->references == 0)
-        free(work);
+    if (!work || --work->references)
+        return;
+    VEC_FREE(work->clock.streams);
+    free(work);
 }
 
 bool work_done(const Work *work)
@@ -80,7 +83,7 @@ static bool is_ready(const Work *work)
 
 static Work *older(Work *a, Work *b)
 {
-    return a && (!b || a->sequence < b->sequence) ? a : b;
+    return a && (!b || a->job.sequence < b->job.sequence) ? a : b;
 }
 
 static Work *oldest_ready(void)
@@ -126,6 +129,7 @@ static void complete(Work *work)
     Context *context = stream->context;
     work->state = WORK_DONE;
     queue.running--;
+    queue.ended++;
     queue.signalling -= work->may_signal;
     task_free(&work->task);
     stream->chain.end = moment_later(stream->chain.end, work->moment);
@@ -151,11 +155,15 @@ static void run_claimed(Work *work)
     VEC_FREE(work->after);
     if (!work->is_node)
         work->moment = moment_later(work->moment, work->job.stream->chain.end);
+    if (work->task.kind == TASK_HOST_CALL)
+        pending_retire(&work->clock);
     if (work->may_signal)
         host_signal_begin();
     work->moment = task_run(&work->task, &work->job, work->moment);
     if (work->may_signal)
         host_signal_end();
+    if (work->task.kind == TASK_WATCH) /* any work may have set the value */
+        pending_retire_up_to(NULL, UINT64_MAX);
     complete(work);
 }
 
@@ -255,6 +263,8 @@ static void alert_watcher(void)
 
 static void order_after(Work *work, Work *before)
 {
+    if (before)
+        clock_join(&work->clock, &before->clock);
     if (!work_done(before))
         VEC_PUSH(work->after, work_retain(before));
     else if (before)
@@ -271,6 +281,7 @@ static void order_with_legacy_stream(Work *work, const Stream *stream)
         return;
     }
     work->moment = moment_later(work->moment, context->blocking_end);
+    clock_join(&work->clock, &context->blocking_clock);
     VEC_EACH (other, queue.busy)
         if (*other != stream && (*other)->context == context && stream_is_blocking(*other))
             order_after(work, (*other)->chain.last);
@@ -280,12 +291,21 @@ static Work *work_create(Stream *stream, const Task *task)
 {
     Work *work = alloc_zeroed(1, sizeof *work);
     *work = (Work){.task = *task,
-                   .job = {stream_retain(stream), call_origin()},
+                   .job = {stream_retain(stream), call_origin(), ++queue.submissions, NULL},
                    .references = 2, /* the queue's, and chain->last */
                    .may_signal = task_may_signal(task),
-                   .sequence = ++queue.submissions,
                    .moment = caller.clock.now};
     return work;
+}
+
+static void wind_clock(Work *work, const Stream *stream)
+{
+    if (stream->chain.last)
+        clock_join(&work->clock, &stream->chain.last->clock);
+    clock_add(&work->clock, (Follows){stream->context, stream->id, work->job.sequence});
+    if (stream_is_blocking(stream))
+        clock_join(&stream->context->blocking_clock, &work->clock);
+    work->job.clock = &work->clock;
 }
 
 /* All work of all streams passes here. */
@@ -293,6 +313,8 @@ static Work *enqueue(Work *work)
 {
     Stream *stream = work->job.stream;
     Chain *chain = &stream->chain;
+    if (checking())
+        wind_clock(work, stream);
     if (chain->unfinished++) {
         chain->last->next = work;
     } else {
@@ -336,7 +358,7 @@ static Work *next_towards(const Work *target)
     Work *next = oldest_needed(target->job.stream);
     VEC_EACH (stream, queue.busy) {
         Work *first = (*stream)->chain.first;
-        if (!first->may_signal && first->sequence < target->sequence && is_ready(first))
+        if (!first->may_signal && first->job.sequence < target->job.sequence && is_ready(first))
             next = older(next, first);
     }
     return next;
@@ -378,6 +400,7 @@ void queue_wait(Work *work)
     if (!work)
         return;
     run_until_done(work_retain(work));
+    pending_retire(&work->clock);
     synchronize_host(work->moment);
     work_release(work);
 }
@@ -400,6 +423,52 @@ void queue_catch_up(Work *work)
     work_release(work);
 }
 
+/* False if what is running seems to be waiting for the host. */
+static bool await_progress(void)
+{
+    static uint64_t kernel_patience_ns = 100 * (uint64_t)PATIENCE_NS;
+    const Work *running = NULL;
+    VEC_EACH (stream, queue.busy)
+        running = (*stream)->chain.first->state == WORK_RUNNING ? (*stream)->chain.first : running;
+    if (!running || running->task.kind == TASK_WATCH)
+        return false;
+    const bool signals = running->may_signal, is_host_call = running->task.kind == TASK_HOST_CALL;
+    const uint64_t ended = queue.ended, deadline = clock_now_ns() + (is_host_call ? PATIENCE_NS : kernel_patience_ns);
+    queue.held_back++;
+    while (queue.ended == ended && !exec_is_waiting() && (!signals || clock_now_ns() < deadline)) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += QUICK_TICK_NS;
+        until = (struct timespec){until.tv_sec + until.tv_nsec / (1000 * MS), until.tv_nsec % (1000 * MS)};
+        pthread_cond_timedwait(&queue.work_ended, &runtime.lock, &until);
+    }
+    queue.held_back--;
+    if (queue.ended == ended && !is_host_call && !exec_is_waiting())
+        kernel_patience_ns = PATIENCE_NS;
+    return queue.ended != ended;
+}
+
+void queue_run_ahead(void)
+{
+    const uint64_t submissions = queue.submissions;
+    while (queue.busy.count && !queue.outrun && !caller.in_callback && queue.submissions == submissions) {
+        Work *work = queue.running ? NULL : oldest_ready();
+        if (!work) {
+            queue.outrun = !await_progress();
+        } else if (work->may_signal) {
+            hand_to_runner(work);
+        } else {
+            claim(work);
+            work->awaited = true;
+            run_claimed(work);
+        }
+    }
+    if (!queue.busy.count) {
+        queue.outrun = false;
+        pending_idle(queue.submissions);
+    }
+}
+
 void queue_throttle(const Stream *stream)
 {
     if (stream->chain.unfinished < QUEUE_DEPTH)
@@ -415,9 +484,9 @@ static Work *next_to_finish(const Context *context, uint64_t sequence)
 {
     Work *oldest = NULL;
     VEC_EACH (stream, queue.busy)
-        if ((!context || (*stream)->context == context) && (*stream)->chain.first->sequence <= sequence)
+        if ((!context || (*stream)->context == context) && (*stream)->chain.first->job.sequence <= sequence)
             oldest = older(oldest, (*stream)->chain.first);
-    if (oldest && oldest->state == WORK_RUNNING && oldest->job.stream->chain.last->sequence <= sequence)
+    if (oldest && oldest->state == WORK_RUNNING && oldest->job.stream->chain.last->job.sequence <= sequence)
         return oldest->job.stream->chain.last;
     return oldest;
 }
@@ -427,6 +496,7 @@ void queue_finish(const Context *context)
     const uint64_t sequence = queue.submissions;
     for (Work *work; (work = next_to_finish(context, sequence));)
         queue_catch_up(work);
+    pending_retire_up_to(context, sequence);
     VEC_EACH (each, runtime.contexts)
         if (!context || *each == context)
             synchronize_host((*each)->end);
@@ -436,6 +506,8 @@ bool queue_finish_all(void)
 {
     if (runtime.forked || caller.in_callback)
         return false;
+    if (checking() && (!caller.call.entry || string_starts_with(caller.call.entry->name, "__cuda")))
+        pending_abandon();
     queue_finish(NULL);
     return true;
 }

@@ -34,6 +34,9 @@ void queue_catch_up(Work *work);
 /* Waits while the stream's queue is as long as CUDA lets it grow. */
 void queue_throttle(const Stream *stream);
 
+/* For the checker: runs all queued work now, short of what waits for the host. That does not synchronise the host. */
+void queue_run_ahead(void);
+
 Work *work_retain(Work *work);
 /* Both accept NULL. */
 void work_release(Work *work);

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "record/settings.h"
 #include "runtime/calls.h"
+#include "runtime/check/calls.h"
 #include "runtime/context.h"
 #include "runtime/managed.h"
 #include "runtime/queue.h"
@@ -67,6 +68,7 @@ LogWriter *runtime_log(void)
         give_up(&error);
     log_clock(runtime.log, caller.clock.now.ns);
     recording_open();
+    findings_open(runtime.log);
     if (!watches_forks)
         pthread_atfork(runtime_lock, runtime_unlock, after_fork_in_child);
     watches_forks = true;
@@ -161,6 +163,7 @@ __attribute__((destructor)) static void finish_at_exit(void)
     runtime_lock();
     if (queue_finish_all())
         managed_settle();
+    check_at_exit();
     runtime_unlock();
     recording_finish();
 }

@@ -76,6 +76,8 @@ typedef struct Call {
     const void *return_address;
     Moment began;
     LogEvent event; /* filled in as the call goes, and logged at its end */
+    uint32_t site;  /* only under `lanewise check` */
+    bool explained; /* the checker has reported why it fails */
 } Call;
 
 /* The state of a host thread. */

@@ -145,7 +145,7 @@ void event_record(Event *event, Stream *stream)
 {
     Task task = {.kind = TASK_MARK};
     if (event->tally) {
-        EventTally *tally = (EventTally *)event->tally->base;
+        EventTally *tally = host_bytes(event->tally->base);
         event->known_records = ++tally->made;
         task = task_of_store((void *)&tally->reached, event->known_records);
     }
@@ -154,7 +154,7 @@ void event_record(Event *event, Stream *stream)
 
 Work *event_latest(Event *event)
 {
-    const EventTally *tally = event->tally ? (EventTally *)event->tally->base : NULL;
+    const EventTally *tally = event->tally ? host_bytes(event->tally->base) : NULL;
     if (tally && tally->made != event->known_records) {
         event->known_records = tally->made;
         const Task watch = {TASK_WATCH, .watch = {&tally->reached, event->known_records, WATCH_REACHED}};

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "runtime/check/transfers.h"
 #include "runtime/costs.h"
 #include "runtime/launch.h"
 #include "runtime/managed.h"
@@ -18,7 +19,7 @@ size_t extent_volume(struct cudaExtent extent)
 
 static char *row_at(Rows rows, size_t y, size_t z)
 {
-    return rows.base + y * rows.pitch + z * rows.slice_pitch;
+    return host_bytes(rows.base + y * rows.pitch + z * rows.slice_pitch);
 }
 
 static void copy_rows(Rows to, Rows from, struct cudaExtent extent)
@@ -185,7 +186,7 @@ static Moment run_host_call(const HostCall *call, cudaError_t fault, Moment earl
 
 static bool passes(const Watch *watch)
 {
-    const uint32_t word = *watch->word;
+    const uint32_t word = *(const _Atomic uint32_t *)host_bytes((const void *)watch->word);
     switch (watch->test) {
     case WATCH_REACHED: return (int32_t)(word - watch->value) >= 0;
     case WATCH_EQUAL: return word == watch->value;
@@ -209,7 +210,8 @@ static Moment run_branch(const Branch *branch, const Job *job, Moment now)
     uint32_t body;
     do {
         /* An if has its then and else, and a loop has only a then. */
-        body = branch->type == cudaGraphCondTypeSwitch ? *branch->condition : !*branch->condition;
+        const uint32_t condition = *(const uint32_t *)host_bytes(branch->condition);
+        body = branch->type == cudaGraphCondTypeSwitch ? condition : !condition;
         if (body < branch->body_count)
             VEC_EACH (step, branch->bodies[body])
                 now = task_run(step, job, now);
@@ -222,9 +224,13 @@ static Moment run_on_gpu(const Task *task, const Job *job, Moment earliest)
 {
     if (!job->origin.in_graph)
         earliest = moment_after(earliest, cost_of_dispatch());
+    if (job->clock && task->kind == TASK_COPY)
+        check_copy(task, job);
+    if (job->clock && task->kind == TASK_FILL)
+        check_fill(task, job);
     const Moment end = task->kind == TASK_COPY     ? run_copy(&task->copy, job, earliest)
                        : task->kind == TASK_FILL   ? run_fill(&task->fill, job, earliest)
-                       : task->kind == TASK_LAUNCH ? launch_run(&task->launch, job, earliest)
+                       : task->kind == TASK_LAUNCH ? launch_run(task, job, earliest)
                                                    : managed_prefetch(&task->prefetch, job, earliest);
     if (job->origin.recorded)
         recording_add_work(job, end);

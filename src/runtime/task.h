@@ -107,6 +107,7 @@ bool task_may_signal(const Task *task);
 /* The call that queued a task. */
 typedef struct Origin {
     uint32_t correlation;
+    uint32_t site; /* only under `lanewise check` */
     Moment called_at;
     bool recorded, counted, in_graph;
 } Origin;
@@ -115,6 +116,8 @@ typedef struct Origin {
 typedef struct Job {
     Stream *stream;
     Origin origin;
+    uint64_t sequence;         /* among all work, from 1 */
+    const struct Clock *clock; /* NULL unless under `lanewise check` */
 } Job;
 
 /* Does the task, with the lock released meanwhile, and returns its end on the modelled clock.

@@ -2,6 +2,7 @@
 
 #include "runtime/array.h"
 #include "runtime/capture.h"
+#include "runtime/check/calls.h"
 #include "runtime/module.h"
 #include "runtime/stream.h"
 
@@ -53,8 +54,10 @@ static cudaError_t locate_within_symbol(const void *symbol, size_t bytes, size_t
 {
     size_t size;
     RETURN_ON_ERROR(symbol_locate(symbol, address, &size));
-    if (offset > size || bytes > size - offset)
+    if (offset > size || bytes > size - offset) {
+        check_copied_range((char *)*address + offset, bytes);
         return cudaErrorInvalidValue;
+    }
     *address = (char *)*address + offset;
     const bool possible = kind == direction || kind == cudaMemcpyDeviceToDevice || kind == cudaMemcpyDefault;
     return possible ? cudaSuccess : cudaErrorInvalidMemcpyDirection;
@@ -86,6 +89,7 @@ static cudaError_t check_rows(Rows rows, struct cudaExtent extent, const Allocat
         __builtin_mul_overflow(extent.depth - 1, rows.slice_pitch, &back) ||
         __builtin_add_overflow(down, back, &span) || __builtin_add_overflow(span, extent.width, &span))
         return cudaErrorInvalidValue;
+    check_copied_range(rows.base, span);
     *allocation = memory_find(rows.base);
     return !*allocation || allocation_holds(*allocation, rows.base, span) ? cudaSuccess : cudaErrorInvalidValue;
 }
@@ -158,8 +162,12 @@ cudaError_t copy_plan(const CopyRequest *request, Task *task)
     RETURN_ON_ERROR(locate(&request->from, copy.extent, &copy.from, &from));
     /* An end that is said to be on the device may be any memory that CUDA knows. */
     if ((!to && (kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice)) ||
-        (!from && (kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice)))
+        (!from && (kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice))) {
+        if (!caller.call.explained)
+            check_failure(NULL, "its direction names the device for a pointer that is not to device memory; the "
+                                "destination comes first");
         return cudaErrorInvalidValue;
+    }
     copy.to_pageable = !to;
     copy.from_pageable = !from;
     copy.on_device = !host_can_see(to) && !host_can_see(from);

@@ -1,12 +1,16 @@
 /* The decoder's pipeline, and its last pass, which writes the ops. */
+#include "exec/check/check.h"
 #include "exec/decode/builder.h"
+#include "exec/decode/operands.h"
 #include "exec/run/paths.h"
 
 static Op finish_op(Builder *builder, const Step *step)
 {
     Op op = step->op;
     const uint32_t count = (uint32_t)step->inputs + step->outputs;
-    Operand *operands = ARENA_NEW(builder->kept, Operand, count);
+    Operand *operands = builder->program->kernel->check
+                            ? check_new_operands(builder->kept, step->inputs, step->outputs, step->code)
+                            : ARENA_NEW(builder->kept, Operand, count);
     for (uint32_t i = 0; i < count; i++)
         operands[i] = value_info(builder, step->values[i])->place;
     for (uint32_t i = 0; i < MIN_OF(count, (uint32_t)INLINE_OPERANDS); i++)
@@ -63,6 +67,8 @@ static void write_body(Builder *builder)
         link_successors(builder, &builder->segments.items[*at], lasts[*at], starts);
     const bool only_jumps = lasts[builder->entry] == ops;
     builder->routine->entry = only_jumps ? ops->branch.taken : ops;
+    if (builder->program->kernel->check)
+        check_instrument(builder->program->kernel, builder->function, ops, (size_t)(next - ops));
 }
 
 static void builder_free(Builder *builder)
@@ -85,13 +91,17 @@ static const Routine *decode(Program *program, const PtxFunction *function)
     ExecKernel *kernel = program->kernel;
     Routine *routine = ARENA_NEW(&kernel->arena, Routine, 1);
     routine->function = function;
+    Depot *depot = kernel->check ? ARENA_NEW(&kernel->arena, Depot, 1) : NULL;
+    routine->depot = depot;
     Builder builder = {.program = program,
                        .module = kernel->module,
-                       .function = function,
+                       .function = depot ? check_spread_locals(function, &kernel->arena, depot) : function,
                        .code = vector_code(),
                        .routine = routine,
                        .kept = &kernel->arena};
     lower_function(&builder);
+    if (depot && depot->variable)
+        depot->place = local_slot_of(&builder, depot->variable);
     lay_out_segments(&builder);
     find_idle_loops(&builder);
     hoist_invariants(&builder);

@@ -9,7 +9,7 @@ static void lower_fence(Builder *builder)
     allow_modifiers(builder, "sc acq_rel acquire release cta gl gpu sys cluster proxy alias async mbarrier_init "
                              "sync_restrict::* tensormap::*");
     const bool within_block = ptx_has_modifier(builder->insn, "cta") || ptx_has_modifier(builder->insn, "proxy");
-    if (!within_block) /* a block runs on one host thread */
+    if (!within_block || builder->program->kernel->check) /* a block runs on one host thread */
         add_step(builder, op_fence, 0, 0, NULL)->op.immediate = memory_order_seq_cst;
 }
 

@@ -113,7 +113,7 @@ static Value variable_address(Builder *builder, const PtxVariable *variable)
     const uint32_t offset = kernel_parameter_offset(builder, variable);
     if (offset != PTX_NONE)
         return add_offset(builder, special_value(builder, &special_parameters), offset);
-    if (variable->owner != builder->function)
+    if (variable->owner != builder->routine->function)
         refuse(builder, "the variable %s is in local memory, but not its function's", variable->name);
     return add_offset(builder, builder->local_base, local_slot_of(builder, variable).offset);
 }

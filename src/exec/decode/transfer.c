@@ -27,9 +27,8 @@ void choose_access_code(const Builder *builder, Step *step)
                     (uint32_t)access->bank_rule << 22 | (uint32_t)access->stores << 24;
     if (step->op.run == op_transfer)
         return;
-    const bool atomic = access->move == atomic_move;
     step->op.run = access->space == PTX_LOCAL ? builder->code->access_local : builder->code->access[access->form];
-    if (!atomic)
+    if (!access->atomic)
         access->move = builder->code->moves[access->stores][size][count];
 }
 
@@ -258,7 +257,8 @@ void lower_atomic(Builder *builder)
                            .bank_rule = (uint8_t)access_bank_rule(insn),
                            .element_bytes = (uint8_t)atomic->reference.size,
                            .elements = (uint8_t)count,
-                           .stores = true};
+                           .stores = true,
+                           .atomic = true};
     add_access(builder, access, values, filled - OPERAND_DATA, atomic->returns ? count : 0)->op.detail = atomic;
     if (atomic->returns)
         note_poll(builder, values[OPERAND_ADDRESS], values[filled], insn->spaces[0]);

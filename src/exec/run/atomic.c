@@ -1,5 +1,6 @@
 #include "exec/run/atomic.h"
 
+#include "exec/check/check.h"
 #include "exec/run/fault.h"
 #include "exec/run/request.h"
 
@@ -78,7 +79,7 @@ static void swap_wide(Gang *gang, const Op *op, uint32_t warp, char *const place
     }
 }
 
-static void update_warp(Gang *gang, const Op *op, uint32_t warp, char *const places[WARP_LANES], LaneMask shared)
+void atomic_update(Gang *gang, const Op *op, uint32_t warp, char *const places[WARP_LANES], LaneMask shared)
 {
     const Atomic *atomic = op->detail;
     if (atomic->kind == ATOMIC_SWAP128) {
@@ -137,7 +138,7 @@ void atomic_move(Gang *gang, const Op *op, const Plan *plan, char *first)
         char *places[WARP_LANES];
         for (uint32_t lane = 0; lane < WARP_LANES; lane++)
             places[lane] = first + plan->offsets[warp][lane];
-        update_warp(gang, op, warp, places, shared ? ALL_LANES : 0);
+        atomic_update(gang, op, warp, places, shared ? ALL_LANES : 0);
     }
 }
 
@@ -153,6 +154,8 @@ bool atomic_run(Gang *gang, const Op *op, uint32_t warp)
                              .size = access_size(&op->access),
                              .stores = true,
                              .counted = true};
+    if (gang->check)
+        return check_atomic(gang, &request);
     Resolved resolved;
     if (!request_resolve(gang, &request, &resolved))
         return false;
@@ -164,7 +167,7 @@ bool atomic_run(Gang *gang, const Op *op, uint32_t warp)
     EACH_LANE (lane, request.lanes)
         places[lane] = resolved.shared >> lane & 1 ? shared_bytes(gang, resolved.addresses[lane])
                                                    : (char *)(uintptr_t)resolved.addresses[lane];
-    update_warp(gang, op, warp, places, resolved.shared);
+    atomic_update(gang, op, warp, places, resolved.shared);
     return true;
 }
 

@@ -11,6 +11,8 @@ typedef struct Atomic {
 } Atomic;
 
 void atomic_move(Gang *gang, const Op *op, const Plan *plan, char *first);
+/* Updates the host's memory at each lane's place. `shared` has the lanes whose place no other host thread uses. */
+void atomic_update(Gang *gang, const Op *op, uint32_t warp, char *const places[WARP_LANES], LaneMask shared);
 /* For a warp of a gang that has no plan. False after a fault. */
 bool atomic_run(Gang *gang, const Op *op, uint32_t warp);
 

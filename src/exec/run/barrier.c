@@ -1,5 +1,6 @@
 #include "exec/run/barrier.h"
 
+#include "exec/check/check.h"
 #include "exec/run/fault.h"
 #include "exec/run/paths.h"
 
@@ -25,7 +26,7 @@ const Op *op_barrier(Gang *gang, const Op *op)
         const uint64_t subject = number | (uint64_t)(threads / WARP_LANES) << EXPECTED_SHIFT;
         if (uniform) {
             if (op->immediate == BARRIER_SYNC && !threads && gang->block->gang_count == 1 && !gang->ready.count &&
-                !gang->parked.count)
+                !gang->parked.count && !gang->check)
                 return op + 1; /* the whole block is here */
             gang_park(gang, op, &gang->lanes, WAIT_BARRIER, subject);
             break;
@@ -51,6 +52,8 @@ static bool release_whole_block(Block *block)
             path->subject != first->subject || path->subject >> EXPECTED_SHIFT)
             return false;
     }
+    if (first && block->check)
+        check_barrier_release(block, (uint32_t)first->subject, UINT32_MAX);
     for (uint32_t i = 0; i < block->gang_count; i++) {
         Gang *gang = block->gangs[i];
         if (gang->parked.count)
@@ -164,6 +167,8 @@ static bool settle(Block *block, uint32_t number)
     uint32_t *arrivals = &block->arrivals[number];
     if (warps.arriving) {
         *arrivals += lane_count(warps.arriving);
+        if (block->check)
+            check_barrier_arrival(block, number, warps.arriving);
         release_warps(block, number, warps.arriving);
     }
     uint32_t released = 0;
@@ -175,6 +180,8 @@ static bool settle(Block *block, uint32_t number)
         released = warps.waiting;
         *arrivals = 0;
     }
+    if (released && block->check)
+        check_barrier_release(block, number, released);
     if (released)
         release_warps(block, number, released);
     return warps.arriving || released;

@@ -1,5 +1,6 @@
 #include "exec/run/block.h"
 
+#include "exec/check/check.h"
 #include "exec/run/barrier.h"
 #include "exec/run/fault.h"
 #include "exec/run/frames.h"
@@ -70,6 +71,8 @@ static void gang_begin(Gang *gang, Launch *launch)
         run_invariants(gang, routine->launch_ops, routine->launch_op_count);
     }
     run_invariants(gang, routine->block_ops, routine->block_op_count);
+    if (launch->check)
+        check_frame_begin(gang, &gang->threads);
     gang->live = gang->threads;
     gang->issued = 0;
     gang->fuel = FUEL;
@@ -105,7 +108,10 @@ void block_begin(Block *block, Worker *worker, uint64_t number)
     if (launch->watched)
         block->seat = block_seat(&launch->cached, number);
     memset(block->arrivals, 0, sizeof block->arrivals);
-    reset_shared(block, launch);
+    if (launch->check)
+        check_block_begin(block, launch);
+    else
+        reset_shared(block, launch);
     for (uint32_t i = 0; i < block->gang_count; i++) {
         if (!block->gangs[i])
             block->gangs[i] = gang_create(block, worker, i);
@@ -187,6 +193,8 @@ size_t block_bytes(const Block *block)
 
 void block_free(Block *block)
 {
+    if (block->check)
+        check_block_free(block);
     for (uint32_t i = 0; i < MAX_BLOCK_WARPS && block->gangs[i]; i++) {
         Gang *gang = block->gangs[i];
         VEC_FREE(gang->ready);

@@ -1,5 +1,6 @@
 #include "exec/run/collective.h"
 
+#include "exec/check/check.h"
 #include "exec/run/paths.h"
 #include "exec/run/reference.h"
 #include "exec/run/worker.h"
@@ -80,6 +81,11 @@ static bool complete_meeting(Gang *gang, const Path *leader, uint32_t warp, Lane
         if (path != leader && meets(path, op, warp)) {
             gang_use_frame(gang, path->frame);
             reference_read(gang, path->op, warp, path->lanes.warp[warp], worker->inputs);
+        }
+    VEC_EACH (path, gang->parked)
+        if (gang->check && meets(path, op, warp) && (path->lanes.warp[warp] & lanes)) {
+            gang_use_frame(gang, path->frame);
+            check_meeting(gang, path->op, warp, path->lanes.warp[warp] & lanes, lanes);
         }
     gang_use_frame(gang, leader->frame);
     if (!reference_compute(gang, op, warp, lanes, worker->inputs, worker->outputs))

@@ -1,5 +1,6 @@
 #include "exec/run/fault.h"
 
+#include "exec/check/check.h"
 #include "exec/run/worker.h"
 
 enum { LISTED_WAITS = 6 };
@@ -28,6 +29,8 @@ const Op *gang_fault(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, Exe
     va_start(arguments, format);
     text_vprintf(&message, format, arguments);
     va_end(arguments);
+    if (launch->check && !launch_stopped(launch))
+        check_fault(gang, op, warp, lane, status, message.bytes);
     if (op->insn) {
         text_add(&message, ", at ");
         module_describe_line(launch->kernel->module, op->insn, &message);
@@ -76,6 +79,8 @@ void block_fault(Launch *launch, const Block *block, ExecStatus status, const ch
     Waiters waiters[LISTED_WAITS];
     const size_t count = gather_waiters(block, waiters);
     Text message = {0};
+    if (launch->check && status == EXEC_DEADLOCK)
+        check_deadlock(block, cause);
     text_printf(&message, "%s: in block (%u,%u,%u)", cause, block->index.x, block->index.y, block->index.z);
     for (size_t i = 0; i < count; i++) {
         text_printf(&message, "%s %u %s %s at ", i ? ";" : ",", waiters[i].threads,

@@ -1,5 +1,6 @@
 #include "exec/run/frames.h"
 
+#include "exec/check/check.h"
 #include "exec/run/fault.h"
 #include "exec/run/library.h"
 #include "exec/run/paths.h"
@@ -105,9 +106,12 @@ static void pass_values(Gang *gang, const GangMask *lanes, uint32_t count, uint3
                         uint32_t to_base, const LocalSlot *to)
 {
     const VectorCode *code = vector_code();
-    for (uint32_t i = 0; i < count; i++)
-        code->copy_local(gang, lanes, to_base + to[i].offset, from_base + from[i].offset,
-                         MIN_OF(from[i].size, to[i].size));
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t bytes = MIN_OF(from[i].size, to[i].size);
+        code->copy_local(gang, lanes, to_base + to[i].offset, from_base + from[i].offset, bytes);
+        if (gang->check)
+            check_local_copy(gang, lanes, to_base + to[i].offset, from_base + from[i].offset, bytes);
+    }
 }
 
 static uint32_t stack_end(const Gang *gang, const GangMask *lanes)
@@ -155,6 +159,8 @@ static bool call_function(Gang *gang, const Op *op, const PtxFunction *callee, c
         frame->lanes_inside += lane_count(lanes->warp[i]);
     gang_use_frame(gang, frame);
     const bool fits = frame->depth <= MAX_CALL_DEPTH && frame_begin(gang, local_base);
+    if (fits && gang->check)
+        check_frame_begin(gang, lanes);
     gang_use_frame(gang, caller);
     if (!fits) {
         frame_leave(frame, frame->lanes_inside);

@@ -12,10 +12,16 @@ enum {
     RETRIES_BEFORE_SLEEPING = 2000,
     SLEEP_NS = 200000,
     DEADLOCK_SECONDS = 10,
+    CHECKED_DEADLOCK_SECONDS = 2,
 };
 
 /* Workers of any launch that are not merely waiting: while there is one, it may yet end the others' waits. */
-static atomic_int moving_workers;
+static atomic_int moving_workers, waiting_workers;
+
+bool exec_is_waiting(void)
+{
+    return waiting_workers > 0 && moving_workers == 0;
+}
 
 /* A kernel that polls takes one block at a time, so that none waits for an earlier one that has not begun. */
 static uint64_t claim_size(const Worker *worker)
@@ -123,6 +129,7 @@ static void wait_for_others(Worker *worker)
     Launch *launch = worker->launch;
     const ExecProgress *progress = launch->request.progress;
     moving_workers--;
+    waiting_workers++;
     for (uint64_t since = clock_now_ns(); !launch_stopped(launch) && retry_waiting(worker) == BLOCK_STUCK;) {
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NS}, NULL);
         if (launch_interrupted(launch) ||
@@ -130,10 +137,12 @@ static void wait_for_others(Worker *worker)
             break;
         if (moving_workers > 0 || !progress || !progress->awaited)
             since = clock_now_ns();
-        else if (clock_now_ns() - since > DEADLOCK_SECONDS * UINT64_C(1000000000))
+        else if (clock_now_ns() - since >
+                 (launch->check ? CHECKED_DEADLOCK_SECONDS : DEADLOCK_SECONDS) * UINT64_C(1000000000))
             block_fault(launch, worker->waiting.items[0], EXEC_DEADLOCK,
                         "the kernel waits for a value that nothing is left to write");
     }
+    waiting_workers--;
     moving_workers++;
 }
 

@@ -1,5 +1,6 @@
 #include "exec/run/library.h"
 
+#include "exec/check/check.h"
 #include "exec/run/fault.h"
 #include "exec/run/format.h"
 #include "exec/run/frames.h"
@@ -33,7 +34,7 @@ static bool read_generic(void *self, uint64_t address, void *bytes, uint32_t siz
         caller->range = worker_range_of(gang->worker, address);
     if (!range_holds(caller->range, address, size))
         return false;
-    memcpy(bytes, (const void *)(uintptr_t)address, size);
+    memcpy(bytes, host_bytes((const void *)(uintptr_t)address), size);
     return true;
 }
 
@@ -59,9 +60,11 @@ static bool call_printf(Caller *caller)
 static bool allocate(Caller *caller, uint64_t align)
 {
     const Launch *launch = caller->gang->worker->launch;
+    const uint64_t size = caller->arguments[0];
     if (align && (align & (align - 1)) == 0)
-        caller->result = memory_heap_allocate(launch->kernel->module->memory, launch->request.heap_bytes,
-                                              caller->arguments[0], align);
+        caller->result = launch->check ? check_malloc(caller->gang, caller->op, size, align)
+                                       : memory_heap_allocate(launch->kernel->module->memory,
+                                                              launch->request.heap_bytes, size, align);
     return true;
 }
 
@@ -78,6 +81,10 @@ static bool call_aligned_malloc(Caller *caller)
 static bool call_free(Caller *caller)
 {
     const uint64_t address = caller->arguments[0];
+    if (address && caller->gang->check) {
+        check_free(caller->gang, caller->op, caller->warp, caller->lane, address);
+        return true;
+    }
     if (!address || memory_heap_free(caller->gang->worker->launch->kernel->module->memory, address))
         return true;
     gang_fault(caller->gang, caller->op, caller->warp, caller->lane, EXEC_ILLEGAL_ADDRESS,
@@ -117,7 +124,7 @@ static bool call_set_conditional(Caller *caller)
                    "cudaGraphSetConditional on 0x%llx, which is no handle", (unsigned long long)handle);
         return false;
     }
-    *(uint32_t *)(uintptr_t)handle = (uint32_t)caller->arguments[1];
+    *(uint32_t *)host_bytes((void *)(uintptr_t)handle) = (uint32_t)caller->arguments[1];
     return true;
 }
 

@@ -66,6 +66,7 @@ typedef struct Frame {
     uint32_t depth;
     uint32_t local_base;
     uint32_t lanes_inside;
+    struct Taint *taint; /* the checker's */
 } Frame;
 
 typedef enum Wait { WAIT_BARRIER, WAIT_LANES, WAIT_POLL } Wait;
@@ -122,6 +123,8 @@ struct Gang {
     /* Interleaved as on the device: the word at address 4i has a row per warp, starting at row i * width. */
     uint32_t *local;
     uint32_t local_bytes; /* per lane */
+
+    struct GangCheck *check; /* NULL unless under `lanewise check`, as in Block, Launch and Worker */
 };
 
 typedef struct Block {
@@ -137,6 +140,7 @@ typedef struct Block {
     bool waiting;                /* some lanes gave way while polling */
     bool impatient;              /* they had polled for very long */
     Text output;
+    struct BlockCheck *check;
 } Block;
 
 typedef struct Launch {
@@ -153,6 +157,7 @@ typedef struct Launch {
     uint64_t workspace;
     CacheLaunch cached;
     bool watched; /* the cache model follows its accesses */
+    struct LaunchCheck *check;
     PoolJob job;
     bool shared; /* the job has been offered */
 

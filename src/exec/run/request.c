@@ -1,11 +1,10 @@
 #include "exec/run/request.h"
 
+#include "exec/check/check.h"
 #include "exec/run/fault.h"
 #include "exec/run/frames.h"
 #include "exec/run/watch.h"
 #include "exec/run/worker.h"
-
-enum { MAX_ACCESS_BYTES = 32 };
 
 AccessCost request_cost(const Request *request)
 {
@@ -119,28 +118,10 @@ bool request_resolve(Gang *gang, const Request *request, Resolved *resolved)
     return true;
 }
 
-/* Each size is one host access, so that other host threads never see half of it. */
-static inline void copy_element(void *target, const void *source, uint32_t size)
-{
-    switch (size) {
-    case 1: memcpy(target, source, 1); break;
-    case 2: memcpy(target, source, 2); break;
-    case 4: memcpy(target, source, 4); break;
-    default: memcpy(target, source, 8);
-    }
-}
-
-static inline void copy_whole(void *target, const void *source, uint32_t size)
-{
-    if (size <= 8)
-        copy_element(target, source, size);
-    else
-        for (uint32_t at = 0; at < size; at += 16)
-            memcpy((char *)target + at, (const char *)source + at, 16);
-}
-
 bool request_transfer(Gang *gang, const Request *request, uint8_t *data, size_t stride)
 {
+    if (gang->check)
+        return check_transfer(gang, request, data, stride);
     Resolved resolved;
     if (!request_resolve(gang, request, &resolved))
         return false;
@@ -155,7 +136,7 @@ bool request_transfer(Gang *gang, const Request *request, uint8_t *data, size_t 
             continue;
         }
         void *host = resolved.shared >> lane & 1 ? shared_bytes(gang, address) : (void *)(uintptr_t)address;
-        copy_whole(request->stores ? host : own, request->stores ? own : host, request->size);
+        request_copy(request->stores ? host : own, request->stores ? own : host, request->size);
     }
     return true;
 }
@@ -178,14 +159,14 @@ bool request_run(Gang *gang, const Op *op, uint32_t warp)
     for (uint32_t i = 0; access->stores && i < access->elements; i++)
         EACH_LANE (lane, request.lanes) {
             const uint64_t value = lane_read(gang, op->operands[OPERAND_DATA + i], warp, lane);
-            copy_element(&data[lane][i * bytes], &value, bytes);
+            request_copy_element(&data[lane][i * bytes], &value, bytes);
         }
     if (!request_transfer(gang, &request, data[0], sizeof data[0]))
         return false;
     for (uint32_t i = 0; !access->stores && i < access->elements; i++)
         EACH_LANE (lane, request.lanes) {
             uint64_t value = 0;
-            copy_element(&value, &data[lane][i * bytes], bytes);
+            request_copy_element(&value, &data[lane][i * bytes], bytes);
             lane_write(gang, op->operands[OPERAND_DATA + i], warp, lane, value);
         }
     return true;

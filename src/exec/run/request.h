@@ -4,6 +4,8 @@
 
 #include "exec/run/machine.h"
 
+enum { MAX_ACCESS_BYTES = 32 };
+
 typedef struct Request {
     const Op *op; /* its access.site receives the counts */
     uint32_t warp;
@@ -61,6 +63,26 @@ void request_sample(const Gang *gang, RequestTally *tally, const Request *reques
 static inline char *shared_bytes(const Gang *gang, uint64_t address)
 {
     return gang->block->shared + address;
+}
+
+/* Each size is one host access, so that other host threads never see half of it. */
+static inline void request_copy_element(void *target, const void *source, uint32_t size)
+{
+    switch (size) {
+    case 1: memcpy(target, source, 1); break;
+    case 2: memcpy(target, source, 2); break;
+    case 4: memcpy(target, source, 4); break;
+    default: memcpy(target, source, 8);
+    }
+}
+
+static inline void request_copy(void *target, const void *source, uint32_t size)
+{
+    if (size <= 8)
+        request_copy_element(target, source, size);
+    else
+        for (uint32_t at = 0; at < size; at += 16)
+            memcpy((char *)target + at, (const char *)source + at, 16);
 }
 
 const Op *op_transfer(Gang *gang, const Op *op);

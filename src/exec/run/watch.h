@@ -38,7 +38,7 @@ static inline const WatchedRange *watched_range(Watch *watch, AddressRange range
 
 static inline GlobalUse watched_use(const Op *op, bool stores)
 {
-    return op->access.move == atomic_move ? GLOBAL_ATOMIC : stores ? GLOBAL_STORE : GLOBAL_LOAD;
+    return op->access.atomic ? GLOBAL_ATOMIC : stores ? GLOBAL_STORE : GLOBAL_LOAD;
 }
 
 static inline CacheAccess watched_access(const Gang *gang, const Op *op, GlobalUse use)

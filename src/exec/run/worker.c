@@ -1,5 +1,6 @@
 #include "exec/run/worker.h"
 
+#include "exec/check/check.h"
 #include "exec/run/block.h"
 #include "exec/run/watch.h"
 
@@ -59,6 +60,7 @@ AddressRange worker_range_of(Worker *worker, uint64_t address)
 static void routine_state_free(RoutineState *state)
 {
     VEC_EACH (frame, state->frames) {
+        check_frame_free(*frame);
         free((*frame)->registers);
         free(*frame);
     }

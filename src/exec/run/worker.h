@@ -16,6 +16,7 @@ typedef struct Worker {
 
     Program *program;
     Launch *launch;
+    struct WorkerCheck *check;
     struct Worker *next;
     RoutineState **routines; /* by function index */
     VEC(RoutineState *) known_routines;

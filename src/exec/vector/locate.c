@@ -141,7 +141,7 @@ static __attribute__((noinline)) void weigh(Gang *gang, const Op *op, Plan *plan
 static __attribute__((noinline)) const Op *run_unplanned(Gang *gang, const Op *op)
 {
     EACH_WARP (warp, gang->warps)
-        if (!(op->access.move == atomic_move ? atomic_run : request_run)(gang, op, warp))
+        if (!(op->access.atomic ? atomic_run : request_run)(gang, op, warp))
             return NULL;
     return op + 1;
 }
@@ -210,7 +210,7 @@ ALWAYS_INLINE const Op *access_by(Gang *gang, const Op *op, AddressForm form)
     if (__builtin_expect(address >= SHARED_WINDOW, 0) && access->space == PTX_GENERIC) {
         if (address - SHARED_WINDOW < WINDOW_BYTES)
             return access_space(gang, op, rows, first, address - SHARED_WINDOW, form, true);
-        if (access->move != atomic_move)
+        if (!access->atomic)
             return vector_code()->access_local(gang, op);
     }
     return access_space(gang, op, rows, first, address, form, false);

@@ -2,6 +2,7 @@
 #include "runtime/memory.h"
 
 #include "runtime/api/api.h"
+#include "runtime/check/calls.h"
 #include "runtime/managed.h"
 #include "runtime/stream.h"
 #include "runtime/transfer.h"
@@ -67,8 +68,10 @@ cudaError_t free_after_work(const void *pointer, unsigned kinds)
     if (!pointer)
         return cudaSuccess;
     Allocation *allocation = memory_find(pointer);
-    if (!allocation || allocation->base != pointer || !allocation->live || !(kinds >> allocation->kind & 1))
+    if (!allocation || allocation->base != pointer || !allocation->live || !(kinds >> allocation->kind & 1)) {
+        check_failed_free(pointer);
         return cudaErrorInvalidValue;
+    }
 
     allocation_retain(allocation);
     queue_finish(NULL); /* any GPU's stream may be copying it */

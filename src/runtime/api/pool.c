@@ -1,6 +1,7 @@
 /* Stream-ordered allocation. Memory is given at once, and released when the stream reaches the free. */
 #include "runtime/api/api.h"
 #include "runtime/capture.h"
+#include "runtime/check/calls.h"
 #include "runtime/memory.h"
 
 /* Pools are never freed, since their allocations may outlive them. */
@@ -191,8 +192,10 @@ cudaError_t api_cudaFreeAsync(void *pointer, cudaStream_t handle)
         return cudaSuccess;
     Allocation *allocation = memory_find(pointer);
     if (!allocation || allocation->base != pointer || allocation->kind != ALLOCATION_DEVICE ||
-        (stream->capture ? allocation->pool != graph_pool(allocation->gpu) : !allocation->live))
+        (stream->capture ? allocation->pool != graph_pool(allocation->gpu) : !allocation->live)) {
+        check_failed_free(pointer);
         return cudaErrorInvalidValue;
+    }
     const Task task = content_of_freeing(allocation).task;
     if (stream->capture) {
         capture_add_task(stream, &task);

@@ -4,7 +4,9 @@
 
 #include "runtime/calls.h"
 #include "runtime/capture.h"
+#include "runtime/check/calls.h"
 #include "runtime/context.h"
+#include "runtime/queue.h"
 
 static cudaError_t check_needs(const Entry *entry)
 {
@@ -47,6 +49,10 @@ static cudaError_t invoke_checked(const Entry *entry, const Word *words)
     if (!error) {
         call_charge();
         error = (cudaError_t)invoke(entry, words);
+    }
+    if (checking()) {
+        check_call_end(error);
+        queue_run_ahead();
     }
     if (entry->driver)
         return driver_code(error);

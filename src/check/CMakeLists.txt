@@ -1,0 +1,1 @@
+lw_library(check USES lw_base lw_record)

@@ -1,0 +1,12 @@
+/* Loads, stores and atomics under the checker. */
+#pragma once
+
+#include "exec/check/state.h"
+
+/* These stand in for an op's `run` and `move`. */
+const Op *checked_access(Gang *gang, const Op *op);
+void checked_move(Gang *gang, const Op *op, const Plan *plan, char *first);
+
+/* Puts a request that is in bounds to every tool, ahead of its data's move. */
+void span_begin(Span *span);
+void span_end(const Span *span);

@@ -1,0 +1,312 @@
+#include "exec/check/race.h"
+
+#include "exec/check/blame.h"
+
+typedef struct Visit {
+    const Span *span;
+    BlockOrder *order;
+    Shadow *shadow;
+    uint32_t time_bits;
+    Cell own;                 /* lacks only the thread */
+    Cell identity;            /* the bits that tell threads apart */
+    Cell settled, settled_by; /* cells in this range are the block's own, from before its last barrier */
+    bool compares;
+
+    /* The lane in hand. */
+    uint32_t warp, lane, thread;
+    uint64_t offset;
+} Visit;
+
+static Visit visit_begin(const Span *span, uint64_t time, bool compares)
+{
+    BlockOrder *order = &span->gang->block->check->order;
+    const OpCheck *check = op_check(span->op);
+    const bool shared = span->target->shared;
+    const uint32_t time_bits = shared ? CELL_STAMP_BITS : launch_of(span->gang)->check->time_bits;
+    const uint64_t last_time = (UINT64_C(1) << time_bits) - 1, first = shared ? order->past : order->block << time_bits;
+    if (time > last_time)
+        findings_warn("A block synchronised more often than the race tool can count, so its later races in global "
+                      "memory may be missed.");
+    return (Visit){
+        .span = span,
+        .order = order,
+        .shadow = span->target->shadow,
+        .time_bits = time_bits,
+        .own = (first + MIN_OF(time, last_time)) << CELL_STAMP_SHIFT | (Cell)check->number << CELL_SITE_SHIFT |
+               (span->strong && (shared || !check->block_scope) ? CELL_STRONG : 0),
+        .identity = (CELL_THREADS - 1) | (shared ? 0 : ~last_time << CELL_STAMP_SHIFT),
+        .settled = shared ? 0 : first << CELL_STAMP_SHIFT,
+        .settled_by = (shared ? first + order->barrier : MIN_OF(order->barrier, last_time + 1)) << CELL_STAMP_SHIFT,
+        .compares = compares,
+    };
+}
+
+/* A quick test that leaves only the cells of other threads that no barrier has ordered. */
+static inline bool is_open(const Visit *visit, Cell cell, Cell own)
+{
+    return (cell != 0) & (cell - visit->settled >= visit->settled_by) & (((cell ^ own) & visit->identity) != 0);
+}
+
+static Moment moment_of(const Visit *visit, Cell cell)
+{
+    const uint64_t stamp = cell >> CELL_STAMP_SHIFT;
+    const bool shared = visit->span->target->shared;
+    return (Moment){.block = shared ? visit->order->block : stamp >> visit->time_bits,
+                    .time = shared ? stamp - visit->order->past : stamp & ((UINT64_C(1) << visit->time_bits) - 1),
+                    .thread = cell % CELL_THREADS,
+                    .strong = cell & CELL_STRONG};
+}
+
+static bool is_unordered(const Visit *visit, Cell cell)
+{
+    return is_open(visit, cell, visit->own | visit->thread) &&
+           !order_precedes(visit->order, moment_of(visit, cell), visit->thread);
+}
+
+static const Op *op_of(const Visit *visit, Cell cell)
+{
+    return launch_of(visit->span->gang)->kernel->check->accesses[(cell >> CELL_SITE_SHIFT) % CELL_SITES];
+}
+
+/* Races that correct programs have on purpose. */
+static bool is_harmless(const Visit *visit, Cell cell, Plane plane)
+{
+    const Span *span = visit->span;
+    const OpCheck *own = op_check(span->op), *other = op_check(op_of(visit, cell));
+    const Moment earlier = moment_of(visit, cell);
+    const bool same_block = earlier.block == visit->order->block;
+    if (same_block && span->strong && (earlier.strong || other->strong[IN_GLOBAL]) && !span->target->shared)
+        return true; /* at least one has the scope of a block */
+    if (plane >= PLANE_READ ? other->steers && own->skippable : own->steers && other->skippable)
+        return true; /* a look ahead of an atomic */
+    if (!span->stores && cell & CELL_ECHOED)
+        return same_block ? visit->order->warps[visit->thread / WARP_LANES].echoed : visit->order->echoed;
+    /* The block that draws the last ticket resets the counter. */
+    return span->stores && !span->strong && earlier.strong && !same_block &&
+           order_holds_ticket(visit->order, span->target->base + visit->offset);
+}
+
+typedef struct Side {
+    const Op *op;
+    Trace trace;
+    uint32_t thread;
+    uint64_t block;
+    bool writes;
+} Side;
+
+static const char *verb_of(const Side *side)
+{
+    const PtxOp op = side->op->insn->op;
+    return op == PTX_OP_ATOM || op == PTX_OP_RED ? "atomic" : side->writes ? "write" : "read";
+}
+
+static void report(const Visit *visit, Cell cell, Plane plane)
+{
+    const Span *span = visit->span;
+    const Launch *launch = launch_of(span->gang);
+    const Moment earlier = moment_of(visit, cell);
+    const bool same_block = earlier.block == visit->order->block;
+    const Kind kind = !same_block                                                 ? KIND_RACE_IN_GRID
+                      : earlier.thread / WARP_LANES == visit->thread / WARP_LANES ? KIND_RACE_IN_WARP
+                                                                                  : KIND_RACE_IN_BLOCK;
+    const Op *other = op_of(visit, cell);
+    Side sides[] = {
+        {span->op, blame_op(launch->kernel, span->op), visit->thread, span->gang->block->number, span->stores},
+        {other, blame_op(launch->kernel, other), earlier.thread, same_block ? span->gang->block->number : earlier.block,
+         plane < PLANE_READ}};
+    /* Whichever ran first, the finding is the plain write's, or else the earlier instruction's. */
+    const int ranks[] = {span->stores + (span->stores && !span->strong), (plane < PLANE_READ) + (plane == PLANE_WRITE)};
+    const bool swapped = ranks[0] != ranks[1] ? ranks[1] > ranks[0] : other->insn->index < span->op->insn->index;
+    const Side *first = &sides[swapped], *second = &sides[!swapped];
+    Draft draft;
+    if (!draft_open(&draft, kind, first->trace, second->trace))
+        return;
+    char *memory = target_describe(span->target);
+    draft_say(&draft, launch->kernel->function->name, "Nothing orders this %s and %s %s by %s, at byte %llu of %s.",
+              verb_of(first), *verb_of(second) == 'a' ? "an" : "a", verb_of(second),
+              kind == KIND_RACE_IN_GRID    ? "another block"
+              : kind == KIND_RACE_IN_BLOCK ? "another warp of the block"
+                                           : "another lane of the warp",
+              (unsigned long long)visit->offset, memory);
+    free(memory);
+    sides[0].trace = blame_stack(span->gang, span->gang->frame, span->op);
+    blame_thread(&draft, launch, verb_of(first), first->trace, first->thread, first->block);
+    blame_thread(&draft, launch, verb_of(second), second->trace, second->thread, second->block);
+    blame_target(&draft, span->target);
+    draft_submit(&draft);
+}
+
+static __attribute__((noinline)) void weigh(const Visit *visit, Cell cell, Plane plane)
+{
+    if (!(cell & visit->own & CELL_STRONG) && is_unordered(visit, cell) && !is_harmless(visit, cell, plane))
+        report(visit, cell, plane);
+}
+
+static inline void compare(const Visit *visit, const Page *page, Plane plane, uint32_t at)
+{
+    const Cell cell = page->planes[plane] ? page->planes[plane][at] : 0;
+    if (is_open(visit, cell, visit->own | visit->thread) && !(cell & visit->own & CELL_STRONG))
+        weigh(visit, cell, plane);
+}
+
+static inline Cell *plane_of(const Visit *visit, Page *page, Plane plane)
+{
+    return page->planes[plane] ? page->planes[plane] : page_add_plane(visit->shadow, page, plane);
+}
+
+/* 2 for different blocks, 1 for different warps. */
+static inline int distance(const Visit *visit, Cell a, Cell b)
+{
+    const Cell differing = (a ^ b) & visit->identity;
+    return differing >= CELL_THREADS ? 2 : differing >= WARP_LANES;
+}
+
+/* Into the first of a pair of planes, or the second if the first holds a rival. */
+static inline void remember(const Visit *visit, Page *page, Plane plane, uint32_t at)
+{
+    const Cell own = visit->own | visit->thread;
+    Cell *first = &plane_of(visit, page, plane)[at];
+    const bool may_follow = visit->order->eventful || visit->order->warps[visit->thread / WARP_LANES].synced;
+    if (!is_open(visit, *first, own) || (may_follow && !is_unordered(visit, *first))) {
+        *first = own;
+        return;
+    }
+    Cell *second = &plane_of(visit, page, plane + 1)[at];
+    if (!is_open(visit, *second, own) || distance(visit, *first, own) >= distance(visit, *first, *second))
+        *second = own;
+}
+
+static bool changes_nothing(const Visit *visit)
+{
+    const Span *span = visit->span;
+    return memcmp(span->target->bytes + visit->offset, span_data(span, visit->warp, visit->lane), span->size) == 0;
+}
+
+static inline void visit_write(const Visit *visit, Page *page, uint32_t at)
+{
+    Cell *last = &plane_of(visit, page, PLANE_WRITE)[at];
+    if (is_open(visit, *last, visit->own | visit->thread) || *last & CELL_ECHOED) {
+        const bool unordered = is_unordered(visit, *last);
+        const bool concurrent = *last - visit->settled >= visit->settled_by && *last & CELL_ECHOED;
+        if ((unordered || concurrent) && changes_nothing(visit)) {
+            *last |= CELL_ECHOED;
+            visit->order->echoed = visit->order->warps[visit->thread / WARP_LANES].echoed = true;
+            return;
+        }
+        if (unordered)
+            weigh(visit, *last, PLANE_WRITE);
+    }
+    for (Plane plane = PLANE_STRONG_WRITE; plane < PLANE_COUNT; plane++)
+        compare(visit, page, plane, at);
+    *last = visit->own | visit->thread;
+}
+
+static inline void visit_cell(const Visit *visit, Page *page, uint32_t at)
+{
+    const Span *span = visit->span;
+    if (span->stores && !span->strong) {
+        visit_write(visit, page, at);
+        return;
+    }
+    const Plane end = !visit->compares ? PLANE_WRITE : span->stores ? PLANE_COUNT : PLANE_READ;
+    for (Plane plane = PLANE_WRITE; plane < end; plane++)
+        compare(visit, page, plane, at);
+    remember(visit, page, span->stores ? PLANE_STRONG_WRITE : PLANE_READ, at);
+}
+
+static inline void write_through(char *memory, const uint8_t *data, uint32_t size)
+{
+    if (size == 4)
+        memcpy(memory, data, 4);
+    else
+        memcpy(memory, data, size);
+}
+
+/* The usual case, in loops that vectorise: a whole warp's row of cells, none of which has a rival. */
+static VECTOR_CLONES bool visit_quiet_row(const Visit *visit, Page *page, uint32_t at, Plane into)
+{
+    const Visit copy = *visit;
+    const Cell own = copy.own | copy.thread;
+    Cell open = 0;
+    for (Plane plane = PLANE_WRITE; plane < PLANE_COUNT; plane++) {
+        const Cell *cells = page->planes[plane];
+        if (!cells || (into == PLANE_READ && plane == PLANE_OTHER_READ))
+            continue;
+        for (size_t lane = 0; lane < WARP_LANES; lane++)
+            open |= is_open(&copy, cells[at + lane], own + lane);
+    }
+    if (open)
+        return false;
+    Cell *cells = plane_of(visit, page, into) + at;
+    for (size_t lane = 0; lane < WARP_LANES; lane++)
+        cells[lane] = own + lane;
+    return true;
+}
+
+static bool visit_row(const Visit *visit, Page *page)
+{
+    const Span *span = visit->span;
+    const uint32_t within = visit->offset % PAGE_BYTES, bytes = WARP_LANES * span->size;
+    const bool writes = span->stores && !span->strong;
+    if (span->size != 1u << page->cell_shift || within + bytes > PAGE_BYTES ||
+        !visit_quiet_row(visit, page, within >> page->cell_shift,
+                         writes         ? PLANE_WRITE
+                         : span->stores ? PLANE_STRONG_WRITE
+                                        : PLANE_READ))
+        return false;
+    char *memory = span->target->bytes + visit->offset;
+    if (writes && span->lane_stride == span->size)
+        memcpy(memory, span_data(span, visit->warp, 0), bytes);
+    else
+        for (uint32_t lane = 0; writes && lane < WARP_LANES; lane++)
+            write_through(memory + (size_t)lane * span->size, span_data(span, visit->warp, lane), span->size);
+    return true;
+}
+
+static void visit_span(Visit *visit)
+{
+    const Span *span = visit->span;
+    const Gang *gang = span->gang;
+    Page *page = NULL;
+    uint64_t page_number = 0;
+    EACH_WARP (warp, span->warps) {
+        bool in_a_row = span->contiguous_warps >> warp & 1;
+        visit->warp = warp;
+        EACH_LANE (lane, span->lanes->warp[warp]) {
+            visit->lane = lane;
+            visit->thread = thread_of(gang, warp, span->by_first_lane ? first_lane(gang->lanes.warp[warp]) : lane);
+            visit->offset = span_offset(span, warp, lane);
+            /* An array that is less aligned than its access may have that access span two cells, or pages. */
+            const uint32_t grain =
+                (uint32_t)MIN_OF(span->size, visit->offset ? visit->offset & -visit->offset : span->size);
+            if (!page || visit->offset >> PAGE_SHIFT != page_number) {
+                if (page)
+                    page_unlock(page);
+                page = shadow_lock(visit->shadow, visit->offset, grain, &gang->worker->check->pages);
+                page_number = visit->offset >> PAGE_SHIFT;
+            }
+            if (in_a_row && visit_row(visit, page))
+                break;
+            in_a_row = false;
+            const uint32_t within = visit->offset % PAGE_BYTES, end = MIN_OF(within + span->size, (uint32_t)PAGE_BYTES);
+            for (uint32_t at = within >> page->cell_shift; at << page->cell_shift < end; at++)
+                visit_cell(visit, page, at);
+            if (span->stores && !span->strong)
+                write_through(span->target->bytes + visit->offset, span_data(span, warp, lane), span->size);
+        }
+    }
+    if (page)
+        page_unlock(page);
+}
+
+void race_visit(const Span *span)
+{
+    Visit visit = visit_begin(span, span->gang->block->check->order.now, true);
+    visit_span(&visit);
+}
+
+void race_remember(const Span *span, uint64_t time)
+{
+    Visit visit = visit_begin(span, time, false);
+    visit_span(&visit);
+}

@@ -1,0 +1,242 @@
+/* What the checker keeps beside each part of the machine. */
+#pragma once
+
+#include "check/footprint.h"
+#include "exec/check/check.h"
+#include "exec/check/order.h"
+#include "exec/check/shadow.h"
+#include "exec/run/worker.h"
+#include "ptx/flow.h"
+
+enum { GANG_LANES = GANG_WARPS * WARP_LANES };
+
+/* Builds a function for each kind of vector unit, and has the loader choose. */
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define VECTOR_CLONES __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTOR_CLONES
+#endif
+
+/* How an op's result depends on bits that have no value. */
+typedef enum Flow {
+    FLOW_WHOLE,   /* on all of them */
+    FLOW_MOVED,   /* it moves or masks them, which is still copying */
+    FLOW_BITWISE, /* each bit on those in its place */
+    FLOW_CARRIED, /* each bit on those in and below its place */
+    FLOW_SELECTED,
+} Flow;
+
+typedef struct OpCheck {
+    OpRun *run; /* the op's own */
+    OpMove *move;
+    const PtxFunction *function;
+    _Atomic(Trace) trace;
+    uint32_t code;   /* a VectorOp */
+    uint32_t number; /* among the kernel's accesses to global and shared memory; 0 if it is none */
+    uint8_t inputs, outputs;
+    uint8_t flow;
+    uint8_t controls; /* a bit for each input that says how the others move */
+    uint8_t exchange; /* the Exchange of a shuffle or a ballot */
+
+    bool is_access;   /* a load, store or atomic, whose Access is filled in */
+    bool strong[2];   /* by IN_GLOBAL or IN_SHARED: it is meant to meet other threads' accesses */
+    bool acquires[2]; /* a thread may learn from it that others are done */
+    bool fences;      /* it releases, with no fence before it */
+    bool block_scope, system_scope;
+    bool steers;    /* a load whose value decides a branch */
+    bool skippable; /* an atomic that programs skip after a plain look at the value, such as a max */
+} OpCheck;
+
+static inline OpCheck *op_check(const Op *op)
+{
+    return (OpCheck *)op->all_operands - 1;
+}
+
+/* A shared variable, or all of dynamic shared memory. */
+typedef struct SharedArray {
+    char *name;
+    uint32_t base, size;
+    uint32_t zone_end; /* lower addresses that no earlier array claims are its overruns */
+    bool dynamic;
+} SharedArray;
+
+typedef struct KernelCheck {
+    VEC(SharedArray) arrays;
+    uint32_t dynamic_base;
+    uint64_t written_through; /* a set of Sources, from survey.h */
+    const Op **accesses;      /* by number */
+    uint32_t access_count;
+    PtxFlow *flows; /* by function index; made when needed, under the kernel's lock */
+} KernelCheck;
+
+/* Where a value that was never set was first read. */
+typedef struct Origin {
+    Kind kind;
+    Trace trace; /* NULL for a register */
+    Object *object;
+    const SharedArray *array;
+    bool in_library;
+} Origin;
+
+enum { MAX_ORIGINS = 126 };
+
+typedef struct LaunchCheck {
+    pthread_mutex_t lock;
+    Map shadow_of_object;
+    VEC(Shadow *) shadows;
+    ShadowBudget budget;
+    VEC(Object *) written; /* those that the kernel's stores can reach, unless that is all */
+    unsigned tools;        /* a bit for each */
+    uint32_t time_bits;    /* of a stamp in global memory; the rest hold the block */
+    Flags flags;
+    Origin origins[MAX_ORIGINS + 1];
+    uint32_t origin_count;
+} LaunchCheck;
+
+/* The writes and the postponed reads of a shared array since the last barrier, each a bit for a 64th of it. */
+typedef struct Activity {
+    uint64_t written, postponed;
+    uint32_t part_shift;
+} Activity;
+
+/* Memory that may be accessed, as one worker sees it. */
+typedef struct Target {
+    uint64_t base, size;
+    char *bytes;
+    Marks *marks;
+    Shadow *shadow; /* NULL if races are not looked for */
+    bool shared;
+
+    Object *object; /* a reference, or NULL */
+    Runs runs[CONTACT_KINDS];
+    bool changed;
+
+    const SharedArray *array;
+    Marks own_marks;
+    Activity activity;
+} Target;
+
+static inline bool target_holds(const Target *target, uint64_t address, uint64_t size)
+{
+    return address - target->base < target->size && size <= target->size - (address - target->base);
+}
+
+/* One worker's memory of one access. */
+typedef struct SiteCheck {
+    Target *target; /* its last in global memory */
+    struct {
+        uint64_t plan, start, stamp;
+        const Gang *gang;
+        const Target *target;
+    } visited; /* its last request, which need not be looked at again */
+    struct {
+        const Runs *runs_of;
+        uint32_t runs;
+        size_t latest, lowest, highest; /* positions there, plus 1 */
+    } sample;
+} SiteCheck;
+
+typedef struct WorkerCheck {
+    VEC(SiteCheck) sites; /* by number */
+    Map target_of_object;
+    VEC(Target *) targets;
+    Target mapped; /* all that is no object's, such as the launch's parameters */
+    PageQueue pages;
+    bool hands_over, signals_host;
+    struct {
+        const Op *op;
+        uint8_t mark;
+    } recent_origins[16];
+    Map skipping; /* by a barrier and a store: what is known of their order */
+    VEC(char) spare_registers;
+    uint8_t carried_marks[WARP_LANES][16]; /* from the load of an asynchronous copy to its store */
+} WorkerCheck;
+
+enum { KNOWN_SET_SLOTS = 256 };
+
+typedef struct BlockCheck {
+    BlockOrder order;
+    VEC(Target) targets; /* as the kernel's arrays */
+    Target reserved;
+    struct Postponed *postponed;
+    /* Requests whose shared memory was found to be set, as of a generation that each unset store ends. */
+    struct {
+        uint64_t plan, key;
+    } known_set[KNOWN_SET_SLOTS];
+    uint32_t generation;
+} BlockCheck;
+
+typedef struct Stored {
+    uint32_t number;
+    GangMask lanes;
+} Stored;
+
+typedef struct GangCheck {
+    VEC(Stored) stores;      /* since the block's last barrier */
+    VEC(uint32_t) store_at;  /* by number: a position in `stores`, which may be stale */
+    uint32_t *local_marks;   /* laid out as local memory is */
+    uint32_t local_capacity; /* per lane */
+} GangCheck;
+
+/* The lanes of one request that fall on one target. */
+typedef struct Span {
+    Gang *gang;
+    const Op *op;
+    Target *target;
+    uint64_t start;                       /* the offset in the target from which the rest count */
+    const int32_t (*offsets)[WARP_LANES]; /* by warp */
+    int32_t low, high;
+    const GangMask *lanes;
+    uint32_t warps, contiguous_warps;
+    uint64_t plan; /* its serial, or 0 */
+    uint32_t size;
+    bool stores, strong;
+    bool by_first_lane;  /* one thread makes all of a bulk copy */
+    const uint8_t *data; /* what a plain store writes */
+    size_t warp_stride, lane_stride;
+} Span;
+
+static inline uint64_t span_offset(const Span *span, uint32_t warp, uint32_t lane)
+{
+    return span->start + (uint64_t)(int64_t)span->offsets[warp][lane];
+}
+
+static inline uint64_t span_low(const Span *span)
+{
+    return span->start + (uint64_t)(int64_t)span->low;
+}
+
+static inline uint64_t span_high(const Span *span)
+{
+    return span->start + (uint64_t)(int64_t)span->high;
+}
+
+static inline const uint8_t *span_data(const Span *span, uint32_t warp, uint32_t lane)
+{
+    return span->data + warp * span->warp_stride + lane * span->lane_stride;
+}
+
+/* Within the block. */
+static inline uint32_t thread_of(const Gang *gang, uint32_t warp, uint32_t lane)
+{
+    return (gang->first_warp + warp) * WARP_LANES + lane;
+}
+
+static inline const Launch *launch_of(const Gang *gang)
+{
+    return gang->worker->launch;
+}
+
+SiteCheck *site_check_grow(WorkerCheck *check, uint32_t number);
+
+static inline SiteCheck *site_check(const Gang *gang, const Op *op)
+{
+    WorkerCheck *check = gang->worker->check;
+    const uint32_t number = op_check(op)->number;
+    return number < check->sites.count ? &check->sites.items[number] : site_check_grow(check, number);
+}
+
+/* The worker's view of the object whose bytes or margins hold an address, or else its `mapped`. */
+Target *target_in_global(Gang *gang, const Op *op, uint64_t address);
+/* The array that an address lies in, or else is nearest to. */
+Target *target_in_shared(const Gang *gang, uint64_t address);

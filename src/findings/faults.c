@@ -1,0 +1,119 @@
+#include "findings/faults.h"
+
+#include "ptx/source.h"
+
+CallFrame place_frame(const FaultPlace *place)
+{
+    VEC_EACH (frame, place->stack)
+        if (frame->file && !ptx_is_system_file(frame->file))
+            return *frame;
+    return place->stack.count ? place->stack.items[0] : (CallFrame){0};
+}
+
+/* Where the host's code has no line information, a kernel's line serves better than none. */
+CallFrame fault_frame(const Fault *fault)
+{
+    VEC_EACH (place, fault->places)
+        if (place_frame(place).file && (place == fault->places.items || strcmp(place->role, "allocated") != 0))
+            return place_frame(place);
+    return fault->places.count ? place_frame(fault->places.items) : (CallFrame){0};
+}
+
+void fault_free(Fault *fault)
+{
+    VEC_EACH (place, fault->places)
+        VEC_FREE(place->stack);
+    VEC_FREE(fault->places);
+}
+
+void faults_free(Faults *faults)
+{
+    VEC_EACH (fault, faults->found)
+        fault_free(fault);
+    VEC_EACH (fault, faults->suppressed)
+        fault_free(fault);
+    VEC_FREE(faults->found);
+    VEC_FREE(faults->suppressed);
+    VEC_FREE(faults->notes);
+    arena_free(&faults->arena);
+}
+
+static int compare_strings(const char *a, const char *b)
+{
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+static int compare_frames(CallFrame a, CallFrame b)
+{
+    const int by_file = compare_strings(a.file, b.file);
+    if (by_file || a.line != b.line)
+        return by_file ? by_file : (a.line > b.line) - (a.line < b.line);
+    return a.file ? 0 : compare_strings(a.function, b.function);
+}
+
+static bool is_kernel_race(const Fault *fault)
+{
+    return kind_infos[fault->kind].tool == TOOL_RACE && fault->places.count > 1;
+}
+
+/* The races of two lines are one finding, whichever threads they were between. */
+static Kind family_of(const Fault *fault)
+{
+    return is_kernel_race(fault) ? KIND_RACE_IN_WARP : fault->kind;
+}
+
+/* 0 for two that fold. */
+static int compare_subjects(const Fault *a, const Fault *b)
+{
+    int order = (int)family_of(a) - (int)family_of(b);
+    order = order ? order : compare_frames(fault_frame(a), fault_frame(b));
+    order = order ? order : compare_strings(a->kernel, b->kernel);
+    if (!order && is_kernel_race(a))
+        order = compare_frames(place_frame(&a->places.items[1]), place_frame(&b->places.items[1]));
+    if (!order && !fault_frame(a).file && !is_kernel_race(a))
+        order = compare_strings(a->message, b->message);
+    return order;
+}
+
+/* The widest race comes first, since its fix is the one that is needed. */
+static int by_subject(const void *left, const void *right)
+{
+    const Fault *a = left, *b = right;
+    const int order = compare_subjects(a, b);
+    return order ? order : a->kind != b->kind ? (int)b->kind - (int)a->kind : compare_strings(a->message, b->message);
+}
+
+/* A read that runs ahead of the write that it races with finds nothing written. That is the race's doing. */
+static bool follows_from_race(const Faults *faults, const Fault *fault)
+{
+    if (kind_infos[fault->kind].tool != TOOL_INIT)
+        return false;
+    VEC_EACH (race, faults->found)
+        for (size_t side = 0; is_kernel_race(race) && side < 2; side++)
+            if (compare_strings(race->kernel, fault->kernel) == 0 &&
+                compare_frames(place_frame(&race->places.items[side]), fault_frame(fault)) == 0)
+                return true;
+    return false;
+}
+
+void faults_fold(Faults *faults)
+{
+    if (!faults->found.count)
+        return;
+    qsort(faults->found.items, faults->found.count, sizeof(Fault), by_subject);
+    VEC_EACH (fault, faults->found)
+        if (follows_from_race(faults, fault))
+            fault->count = 0;
+    size_t kept = 0;
+    VEC_EACH (fault, faults->found) {
+        Fault *last = kept ? &faults->found.items[kept - 1] : NULL;
+        const bool repeats = last && compare_subjects(last, fault) == 0;
+        if (repeats)
+            last->count += fault->count;
+        if (repeats || !fault->count)
+            fault_free(fault);
+        else
+            faults->found.items[kept++] = *fault;
+    }
+    faults->found.count = kept;
+}
