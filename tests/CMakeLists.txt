@@ -18,6 +18,8 @@ function(lw_test name)
     endif()
     add_dependencies(tests test_${name})
     add_test(NAME ${name} COMMAND test_${name})
+    # The developer's own GPUs and calibrations must not count.
+    set_property(TEST ${name} PROPERTY ENVIRONMENT LANEWISE_CONFIG=${PROJECT_BINARY_DIR}/tests/config)
     set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 

@@ -226,8 +226,13 @@ int command_device(int argc, char **argv)
     };
     const Usage usage = {.synopsis = "device [NAME] [OPTION...]",
                          .description =
-                             "Describes a GPU of the table, or with no name, those of this machine. Add your "
-                             "own rows in ~/.config/lanewise/devices.csv, or in the file that " ENV_DEVICES " names.",
+                             "Describes a GPU of the table, or with no name, those of this machine.\n"
+                             "Add your own rows in ~/.config/lanewise/devices.csv, or in the file that " ENV_DEVICES
+                             " names.\n\n"
+                             "Examples:\n"
+                             "  lanewise device a100\n"
+                             "  lanewise device --list\n"
+                             "  lanewise device --measure",
                          .options = options,
                          .option_count = COUNT_OF(options)};
     const Operands operands = options_parse(&usage, argc, argv);

@@ -2,6 +2,7 @@
 
 #include "device/files.h"
 #include "device/sheet.h"
+#include "device/table.h"
 
 enum { FORMAT = 1 };
 
@@ -58,9 +59,22 @@ void calibration_print(const Device *device, const Ceilings *ceilings, Text *tex
     /* Four decimals, since three could be taken for a group of thousands. */
     for (const CeilingInfo *info = ceiling_infos; info->name; info++) {
         const double value = *ceiling_in(&figures, info);
-        if (value > 0)
+        if (value >= 1e-4)
             text_printf(text, "%s,%.*f,%s\n", info->name, value < 10 ? 4 : 1, value, info->unit);
     }
+}
+
+/* A shipped calibration is of the shipped row. Where the user has changed the row, as to ask what a lower clock would
+ * do, each figure changes as much as the data sheet's does. */
+static void follow_changes(const Device *device, Ceilings *ceilings)
+{
+    const DeviceRow *row = device_find_row(device->name, &(Error){0});
+    if (!row || !row->is_users)
+        return;
+    Ceilings before = ceilings_from_data_sheet(&row->as_shipped), after = ceilings_from_data_sheet(device);
+    for (const CeilingInfo *info = ceiling_infos; info->name; info++)
+        *ceiling_in(ceilings, info) *= *ceiling_in(&after, info) / *ceiling_in(&before, info);
+    ceilings->calibrated = false;
 }
 
 bool ceilings_of(const Device *device, Ceilings *ceilings, Error *error)
@@ -70,6 +84,8 @@ bool ceilings_of(const Device *device, Ceilings *ceilings, Error *error)
     const bool ok = device_file_open(device, CALIBRATION_EXTENSION, shipped_calibrations, &file, error) &&
                     (!file.bytes || calibration_parse(file.bytes, file.length, ceilings, error) ||
                      error_prefix(error, "%s", file.origin));
+    if (ok && file.is_shipped)
+        follow_changes(device, ceilings);
     device_file_close(&file);
     return ok;
 }

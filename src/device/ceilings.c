@@ -115,7 +115,8 @@ static void fill_overheads(Ceilings *ceilings, const Device *device, const Archi
 Ceilings ceilings_from_data_sheet(const Device *device)
 {
     const Architecture *family = architecture_of(device->sm);
-    Ceilings ceilings = {.clock_mhz = device->boost_mhz, .idle_w = device->tdp_w ? 18 + 0.14 * device->tdp_w : 55};
+    Ceilings ceilings = {.clock_mhz = device->boost_mhz,
+                         .idle_w = device->tdp_w ? MIN_OF(18 + 0.14 * device->tdp_w, 0.45 * device->tdp_w) : 55};
     fill_memory(&ceilings, device, family);
     fill_arithmetic(&ceilings, device, family);
     fill_atomics(&ceilings, device);

@@ -50,7 +50,8 @@ bool device_file_open(const Device *device, const char *extension, const Embedde
     }
     for (; !file->origin && shipped->name; shipped++)
         if (strcmp(shipped->name, name) == 0)
-            *file = (DeviceFile){shipped->begin, (size_t)(shipped->end - shipped->begin), alloc_string(name), {0}};
+            *file = (DeviceFile){shipped->begin, (size_t)(shipped->end - shipped->begin), alloc_string(name),
+                                 .is_shipped = true};
     free(name);
     free(path);
     return ok;

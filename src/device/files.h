@@ -21,8 +21,9 @@ char *device_file_name(const Device *device, const char *extension);
 typedef struct DeviceFile {
     const char *bytes; /* followed by a NUL; NULL if the GPU has no such file */
     size_t length;
-    char *origin; /* the path, or the name of a shipped file */
-    Text contents;
+    char *origin;  /* the path, or the name of a shipped file */
+    Text contents; /* of the user's file */
+    bool is_shipped;
 } DeviceFile;
 
 /* The user's file, or else the shipped one. Fails only for a file that exists and cannot be read. */

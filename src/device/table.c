@@ -235,6 +235,8 @@ static bool add_row(const Sheet *sheet, const SheetRow *cells, bool is_users, De
     set_figures(&row.device, &figures);
     if (!replaced) {
         row.is_users = is_users;
+        if (!is_users)
+            row.as_shipped = row.device;
         VEC_PUSH(*table, row);
         return true;
     }

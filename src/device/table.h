@@ -8,6 +8,7 @@
 
 typedef struct DeviceRow {
     Device device;
+    Device as_shipped; /* before the user changed it; zero for a row that the user added */
     char aliases[128]; /* separated by spaces; the first is the one to show */
     bool is_users;
 } DeviceRow;

@@ -61,6 +61,20 @@ static void describes_the_table(void **state)
     assert_string_equal(json_text_at(list, "devices.0.aliases.0"), "k20");
 }
 
+static void takes_the_users_rows(void **state)
+{
+    (void)state;
+    scratch_write("mine.csv", "name;boost_mhz\r\nH100;990\r\n");
+    json_t *shipped = json_parse(run_ok(LANEWISE " device h100 --format json").out);
+    json_t *slowed = json_parse(run_ok("LANEWISE_CONFIG=. " LANEWISE " device h100 --format json").out);
+    assert_true(json_is_true(json_at(shipped, "calibrated")) && json_is_false(json_at(slowed, "calibrated")));
+    assert_float_equal(json_number_at(slowed, "ceilings.clock_mhz"), json_number_at(shipped, "ceilings.clock_mhz") / 2,
+                       0.1);
+    assert_true(json_number_at(slowed, "ceilings.dram_read_gbs") == json_number_at(shipped, "ceilings.dram_read_gbs"));
+    scratch_write("faulty", "name,sms\nt4,lots\n");
+    expect_one_message(run_shell("LANEWISE_DEVICES=faulty " LANEWISE " device --list"), 2, "faulty: row 2: sms");
+}
+
 static void describes_real_gpus(void **state)
 {
     (void)state;
@@ -111,6 +125,7 @@ int main(void)
         cmocka_unit_test(helps),
         cmocka_unit_test(bad_usage_gets_one_message),
         cmocka_unit_test(describes_the_table),
+        cmocka_unit_test(takes_the_users_rows),
         cmocka_unit_test(describes_real_gpus),
         cmocka_unit_test(a_faulty_driver_leaves_the_cpu_engine),
         cmocka_unit_test(auto_takes_a_gpu),

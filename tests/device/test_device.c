@@ -2,6 +2,7 @@
 
 #include <cuda_occupancy.h>
 
+#include "base/warp.h"
 #include "device/occupancy.h"
 #include "device/table.h"
 #include "support/check.h"

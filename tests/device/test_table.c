@@ -1,4 +1,5 @@
 /* Device files and calibrations, as people write and save them. */
+#include "base/file.h"
 #include "device/calibration.h"
 #include "device/table.h"
 #include "support/check.h"
@@ -126,6 +127,17 @@ static void a_calibration_keeps_its_figures(void **state)
     text_free(&text);
 }
 
+static void the_first_format_still_opens(void **state)
+{
+    (void)state;
+    Text text = {0};
+    Ceilings ceilings = {0};
+    assert_true(file_read(SOURCE_DIR "/tests/device/version1.calibration", SIZE_MAX, &text, &error));
+    assert_true(calibration_parse(text.bytes, text.length, &ceilings, &error));
+    assert_true(ceilings.idle_w == 124.4 && ceilings.launch_call_ns == 3355.3);
+    text_free(&text);
+}
+
 static void a_faulty_calibration_changes_nothing(void **state)
 {
     (void)state;
@@ -149,9 +161,10 @@ static void a_faulty_calibration_changes_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(reads_files_as_people_save_them),     cmocka_unit_test(reads_utf16),
-        cmocka_unit_test(a_row_changes_only_the_cells_it_has), cmocka_unit_test(names_the_row_and_the_cause),
-        cmocka_unit_test(a_calibration_keeps_its_figures),     cmocka_unit_test(a_faulty_calibration_changes_nothing),
+        cmocka_unit_test(reads_files_as_people_save_them),      cmocka_unit_test(reads_utf16),
+        cmocka_unit_test(a_row_changes_only_the_cells_it_has),  cmocka_unit_test(names_the_row_and_the_cause),
+        cmocka_unit_test(a_calibration_keeps_its_figures),      cmocka_unit_test(the_first_format_still_opens),
+        cmocka_unit_test(a_faulty_calibration_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

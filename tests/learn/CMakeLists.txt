@@ -15,5 +15,5 @@ add_custom_command(TARGET mock_card POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1 ${folder}/libnvidia-ml.so.1)
 lw_test(measure SOURCES test_measure.c USES lw_train test_support NEEDS lanewise mock_card)
 if(TARGET test_measure)
-    set_tests_properties(measure PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${folder})
+    set_property(TEST measure APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${folder})
 endif()
