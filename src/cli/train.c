@@ -1,5 +1,6 @@
 /* lanewise train */
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -50,6 +51,16 @@ static bool calibrate_if_new(const PresentGpu *gpu, Error *error)
            (ceilings.calibrated || present_calibrate(gpu, NULL, &ceilings, error));
 }
 
+/* So that a slip shows before minutes of work. Takes NULL. */
+static bool check_folder_of(const char *path, Error *error)
+{
+    char *copy = alloc_string(path ? path : "");
+    const bool ok =
+        !path || access(dirname(copy), W_OK) == 0 || error_set(error, "cannot write %s: %s", path, strerror(errno));
+    free(copy);
+    return ok;
+}
+
 /* Returns the path of the readings, which the caller frees. */
 static char *measure(const Request *request, Device *device, Error *error)
 {
@@ -67,19 +78,20 @@ static char *measure(const Request *request, Device *device, Error *error)
 }
 
 /* Runs the workload on the cpu engine, since predictions are made from such counts. */
-static Profile *count_workload(const Device *device, Error *error)
+static Profile *count_workload(const Device *device, const char *model_path, Error *error)
 {
-    char *self = realpath("/proc/self/exe", NULL), *path = device_file_destination(device, "lw", error);
+    char *self = realpath("/proc/self/exe", NULL), *path = string_printf("%s.%d.lw", model_path, (int)getpid());
     char *gpu = alloc_string(device->name);
     char *const command[] = {self, "run", "--quiet", "--gpu", gpu, "-o", path, self, "train", "--launch", NULL};
-    cli_say("counting what they do on the cpu engine, which takes some minutes of CPU time");
+    cli_say("counting the launches on the cpu engine, which takes about two minutes of CPU time");
     ChildEnd end;
-    const bool ok = path && (self || error_set(error, "cannot find lanewise itself: %s", strerror(errno))) &&
-                    child_run(&(Child){.command = command}, &end, error) &&
-                    (end.status == 0 || error_set(error, "the workload ended with status %d", end.status));
+    const bool ok =
+        (self || error_set(error, "cannot find lanewise itself: %s", strerror(errno))) &&
+        child_run(&(Child){.command = command}, &end, error) &&
+        (end.status == 0 ||
+         error_set(error, "the workload ended with status %d; --readings goes on from the saved readings", end.status));
     Profile *profile = ok ? profile_load((const char *const[]){path}, 1, error) : NULL;
-    if (path)
-        unlink(path);
+    unlink(path);
     free(gpu);
     free(path);
     free(self);
@@ -133,7 +145,7 @@ static bool train(const Request *request, const Device *device, const char *read
     Profile *profile = NULL;
     if (path && model_target(device, &target, error) && readings_load(readings_path, &readings, error))
         profile = request->profile ? profile_load(&request->profile, 1, error)
-                  : readings_check_workload(readings_path, &request->cases, error) ? count_workload(device, error)
+                  : readings_check_workload(readings_path, &request->cases, error) ? count_workload(device, path, error)
                                                                                    : NULL;
     bool ok = profile != NULL;
     if (ok) {
@@ -152,6 +164,8 @@ static bool carry_out(const Request *request, Error *error)
     Device device;
     if (request->launch)
         return workload_launch(&request->cases, error);
+    if (!check_folder_of(request->output, error) || !check_folder_of(request->record, error))
+        return false;
     if (request->readings)
         return device_find(request->gpu, &device, error) && train(request, &device, request->readings, error);
     char *readings = measure(request, &device, error);
@@ -190,8 +204,13 @@ int command_train(int argc, char **argv)
         {.name = "launch", .help = "only launch the workload once, for a profiler to watch", .flag = &request.launch},
     };
     const Usage usage = {.synopsis = "train [OPTION...]",
-                         .description = "Measures the time and power of a built-in workload on this machine's GPU, and "
-                                        "makes the model that `lanewise predict` then uses for it.",
+                         .description =
+                             "Measures the time and power of a built-in workload on this machine's GPU,\n"
+                             "and makes the model that `lanewise predict` then uses for it. It takes a few minutes.\n\n"
+                             "Examples:\n"
+                             "  lanewise train\n"
+                             "  lanewise train --record card.readings\n"
+                             "  lanewise train --gpu rtx4090 --readings card.readings",
                          .options = options,
                          .option_count = COUNT_OF(options)};
     const Operands operands = options_parse(&usage, argc, argv);

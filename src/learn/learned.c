@@ -92,7 +92,8 @@ LearnedTime learned_time(const Learned *learned, const Work *work, const Estimat
 
 static double rated_w(const ModelTarget *target)
 {
-    return target->device.tdp_w ? target->device.tdp_w : RATED_OVER_IDLE * target->ceilings.idle_w;
+    const double idle_w = target->ceilings.idle_w;
+    return target->device.tdp_w > idle_w ? target->device.tdp_w : RATED_OVER_IDLE * idle_w;
 }
 
 /* As far from idle towards rated power as on the lender. */
@@ -115,9 +116,20 @@ static Guess finished(const Learned *learned, Guess guess)
     return (Guess){fmin(guess.value, most), fmin(guess.low, most), fmin(guess.high, most)};
 }
 
+/* Repeats find L2 as the last one left it. They take as much longer than their estimate as the launch does. */
+static Facts facts_of_repeats(const Work *work, const ModelTarget *target, double over_estimate)
+{
+    Work repeat = work_copy(work);
+    work_repeat(&repeat, &target->device);
+    const Estimate estimate = model_estimate(&repeat, target);
+    const Facts facts = facts_of(&repeat, target, &estimate, over_estimate * estimate.time_ns);
+    work_free(&repeat);
+    return facts;
+}
+
 LearnedPower learned_power(const Learned *learned, const Work *work, const Estimate *estimate, double time_ns)
 {
-    const Facts facts = facts_of(work, &learned->target, estimate, time_ns);
+    const Facts facts = facts_of_repeats(work, &learned->target, time_ns / estimate->time_ns);
     const Trained *trained = knows(&learned->own, CORRECTED_POWER) ? &learned->own : &learned->borrowed;
     const Learner *learner = &trained->learners[CORRECTED_POWER];
     const Guess analytical =

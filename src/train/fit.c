@@ -8,7 +8,7 @@ enum { FEWEST_KERNELS = 10 };
 
 const LearnerPlan training_plans[SUBJECT_COUNT] = {
     [PORTABLE_TIME] = {GROUP_ONE | GROUP_COUNT, GROUP_SIZE | GROUP_MIX, {.trees = 48, .least_leaf = 2}},
-    [CORRECTED_TIME] = {GROUP_ESTIMATE, GROUP_MIX | GROUP_TERM, {.trees = 48, .least_leaf = 3}},
+    [CORRECTED_TIME] = {GROUP_ESTIMATE, GROUP_TERM, {.trees = 48, .least_leaf = 3}},
     [PORTABLE_POWER] = {GROUP_ONE | GROUP_RATE, GROUP_SIZE | GROUP_MIX | GROUP_RATE, {.trees = 48, .least_leaf = 2}},
     [CORRECTED_POWER] = {GROUP_ONE | GROUP_LOAD, GROUP_MIX | GROUP_LOAD, {.trees = 48, .least_leaf = 3}},
 };
@@ -44,6 +44,7 @@ TrainingSet training_set_of(const Profile *profile, const Readings *readings, co
                 continue;
             Work work =
                 work_of(model->work.kernel, &entry->sum.counts, entry->sum.counted, model->work.shape, &target->device);
+            work_repeat(&work, &target->device);
             const Estimate estimate = model_estimate(&work, target);
             /* Repeats find the caches warm, so they can be shorter than a launch on its own. */
             const double repeat_ns = fmin(reading->time_ns, fmax(reading->period_ns - gap_ns, reading->time_ns / 2));

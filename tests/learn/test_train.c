@@ -47,13 +47,12 @@ static Learned *learned_for(const ModelTarget *target)
     return learned;
 }
 
-/* A made-up A100, on which kernels with shared memory take twice the estimate's time and draw more. */
+/* A made-up A100, on which kernels take twice the estimate's time, and those with shared memory draw more. */
 static Reading made_up(const EntryModel *model)
 {
     const ProfileEntry *entry = model->entry;
-    const bool is_slow = entry->totals.shared_requests > 0;
-    const double time_ns = model->estimate.time_ns * (is_slow ? 2 : 1);
-    return (Reading){(char *)entry->kernel->symbol, entry->grid, entry->block, time_ns, is_slow ? 250 : 150, time_ns};
+    const double time_ns = 2 * model->estimate.time_ns, watts = entry->totals.shared_requests ? 250 : 150;
+    return (Reading){(char *)entry->kernel->symbol, entry->grid, entry->block, time_ns, watts, time_ns};
 }
 
 static bool is_unseen(const ProfileEntry *entry)
@@ -84,7 +83,7 @@ static void a_trained_model_predicts_unseen_kernels(void **state)
     const ModelTarget a100 = target_named("a100");
     Learned *learned = learned_for(&a100);
     assert_true(learned_is_own(learned));
-    double misses[SUBJECT_COUNT] = {0}, slow = 0;
+    double misses[SUBJECT_COUNT] = {0}, checked = 0;
     VEC_EACH (entry, profile->entries) {
         if (!is_unseen(entry) || !entry->totals.shared_requests)
             continue;
@@ -97,12 +96,12 @@ static void a_trained_model_predicts_unseen_kernels(void **state)
         misses[PORTABLE_POWER] += fabs(log2(power.portable.value / truth.power_w));
         misses[CORRECTED_POWER] += fabs(log2(power.corrected.value / truth.power_w));
         assert_true(time.portable.low < time.portable.value && time.portable.value < time.portable.high);
-        slow++;
+        checked++;
     }
-    /* Taking them for other kernels would miss by 1 in time, and by 0.74 in power. */
-    assert_true(slow >= 4);
+    /* The estimate misses by 1, and the power of other kernels by 0.74. */
+    assert_true(checked >= 4);
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
-        assert_float_equal(misses[subject] / slow, 0, subject == PORTABLE_TIME ? 0.7 : 0.35);
+        assert_float_equal(misses[subject] / checked, 0, subject == PORTABLE_TIME ? 0.7 : 0.35);
     learned_close(learned);
 }
 
@@ -159,6 +158,7 @@ static void bad_input_is_named(void **state)
         {"copy,7,7,1000\n", "--gpu t4 --profile small.lw", "0 kernels have both counts and a reading"},
         {"copy,8,256,1000\n", "--gpu t4", "not of this release's workload"},
         {"", "--gpu t5", "nearest names are t4"},
+        {"", "--gpu t4 -o no/folder", "cannot write no/folder"},
         {"", "", "--readings needs --gpu"},
         {"", "--gpu t4 --launch", "make no model"},
     };
