@@ -118,13 +118,22 @@ static int kinship(const Diff *diff, const Finding *old, const Finding *new)
     return 1;
 }
 
-/* On the cpu engine, idle time is the one figure that is measured, so it comes and goes. */
-static FindingList comparable(const Digest *digest)
+/* The cpu engine measures the host's own code, so a finding on the timeline can come and go between equal runs.
+ * One counts as new or fixed only if a modelled time changed; idle time, which is all measured, never does. */
+static bool may_be_noise(const Diff *diff, const Finding *finding)
+{
+    const Side *old = &diff->old, *new = &diff->new;
+    if (finding->entry || !((old->digest.profile->engines | new->digest.profile->engines) & 1u << ENGINE_CPU))
+        return false;
+    return strcmp(finding->rule, "gpu-idle") == 0 ||
+           !(figures_differ(side_run_ns(old), side_run_ns(new)) || figures_differ(old->elapsed_ns, new->elapsed_ns));
+}
+
+static FindingList findings_of(const Side *side)
 {
     FindingList list = {0};
-    VEC_EACH (finding, digest->findings)
-        if (strcmp((*finding)->rule, "gpu-idle") != 0 || !(digest->profile->engines & 1u << ENGINE_CPU))
-            VEC_PUSH(list, *finding);
+    VEC_EACH (finding, side->digest.findings)
+        VEC_PUSH(list, *finding);
     return list;
 }
 
@@ -138,7 +147,7 @@ static const Finding *silenced_as(const Diff *diff, const Finding *old)
 
 static void compare_findings(Diff *diff)
 {
-    FindingList olds = comparable(&diff->old.digest), news = comparable(&diff->new.digest);
+    FindingList olds = findings_of(&diff->old), news = findings_of(&diff->new);
     bool *kept = alloc_zeroed(news.count + 1, sizeof *kept);
     for (int wanted = 2; wanted; wanted--)
         for (size_t i = 0; i < news.count; i++)
@@ -147,11 +156,13 @@ static void compare_findings(Diff *diff)
                     kept[i] = true;
                     olds.items[j] = NULL;
                 }
-    for (size_t i = 0; i < news.count; i++)
-        VEC_PUSH(diff->findings[kept[i] ? FINDING_KEPT : FINDING_NEW], news.items[i]);
+    for (size_t i = 0; i < news.count; i++) {
+        const FindingState state = kept[i] || may_be_noise(diff, news.items[i]) ? FINDING_KEPT : FINDING_NEW;
+        VEC_PUSH(diff->findings[state], news.items[i]);
+    }
     VEC_EACH (old, olds) {
         const Finding *silenced = *old ? silenced_as(diff, *old) : NULL;
-        if (*old)
+        if (silenced || (*old && !may_be_noise(diff, *old)))
             VEC_PUSH(diff->findings[silenced ? FINDING_SILENCED : FINDING_FIXED], silenced ? silenced : *old);
     }
     free(kept);

@@ -30,6 +30,7 @@ typedef struct Diff {
     FindingList findings[FINDING_STATES]; /* the old profile's for FINDING_FIXED, else the new one's */
     double old_ns, new_ns, percent;       /* of the run: kernels, copies and memsets */
     double limit;                         /* in percent; NaN for no gate */
+    bool with_transfers;                  /* false if only one profile has a timeline: the run is then its kernels */
     bool run_fails, elapsed_fails;
     Sentences warnings, failures;
 } Diff;

@@ -119,12 +119,12 @@ void gate_judge(Diff *diff)
 {
     warn_of_conditions(diff);
     judge_completeness(diff);
-    const bool with_transfers = has_events(&diff->old) == has_events(&diff->new);
-    if (!with_transfers)
+    diff->with_transfers = has_events(&diff->old) == has_events(&diff->new);
+    if (!diff->with_transfers)
         VEC_PUSH(diff->warnings,
                  alloc_string("One profile has no timeline, so the run's time is that of its kernels."));
-    diff->old_ns = run_ns(&diff->old, with_transfers);
-    diff->new_ns = run_ns(&diff->new, with_transfers);
+    diff->old_ns = run_ns(&diff->old, diff->with_transfers);
+    diff->new_ns = run_ns(&diff->new, diff->with_transfers);
     diff->percent = percent_change(diff->old_ns, diff->new_ns);
 
     double excused_ns = 0, excused_growth_ns = 0;

@@ -48,21 +48,37 @@ static const PtxInsn *row_insn(const ProfileEntry *entry, const CountRow *row)
     return &entry->kernel->module->ptx->insns[row->insn];
 }
 
-/* NULL also for PTX, whose registers are numbered anew by every edit. */
-static char *own_text(Place place)
+/* The text of PTX does not count, since every edit numbers its registers anew. */
+static bool has_text(const SideKernel *kernel)
 {
-    return place.source->path ? place_text(place) : NULL;
+    VEC_EACH (line, kernel->lines)
+        if (!line->place.source->path || (!line->place.source->text && !line->place.source->is_system))
+            return false;
+    return true;
+}
+
+static bool any_has_text(const Side *side)
+{
+    VEC_EACH (kernel, side->kernels)
+        if (kernel->lines.count && has_text(kernel))
+            return true;
+    return false;
+}
+
+/* Text tells nothing unless both sides have it. The toolkit's is on some machines only. */
+static void add_line_tokens(Traits *traits, Place place, bool by_text)
+{
+    char *text = by_text && place.source->path && !place.source->is_system ? place_text(place) : NULL;
+    traits_add_tokens(traits, text ? text : "");
+    free(text);
 }
 
 /* Its source, the instructions that it has, and as a last word its symbol and shape. */
-static Traits kernel_traits(const SideKernel *kernel)
+static Traits kernel_traits(const SideKernel *kernel, bool by_text)
 {
     Traits traits = {0};
-    VEC_EACH (line, kernel->lines) {
-        char *text = own_text(line->place);
-        traits_add_tokens(&traits, text ? text : "");
-        free(text);
-    }
+    VEC_EACH (line, kernel->lines)
+        add_line_tokens(&traits, line->place, by_text);
     const ProfileEntry *entry = first_counted(kernel);
     Map seen = {0};
     for (size_t i = 0; entry && i < entry->sum.counts.rows.count; i++) {
@@ -79,13 +95,13 @@ static Traits kernel_traits(const SideKernel *kernel)
     return traits;
 }
 
-static Candidates kernel_candidates(const Side *side)
+static Candidates kernel_candidates(const Side *side, bool by_text)
 {
     Candidates candidates = {0};
     VEC_EACH (kernel, side->kernels) {
         const char *name = kernel->kernel->name;
         VEC_PUSH(candidates, (Candidate){.keys = {name_key(name, false), name_key(name, true), 0},
-                                         .traits = kernel_traits(kernel)});
+                                         .traits = kernel_traits(kernel, by_text)});
     }
     return candidates;
 }
@@ -93,7 +109,8 @@ static Candidates kernel_candidates(const Side *side)
 /* By name; then by the name of the template, if they are alike; then as renamed, if they are nearly the same. */
 Matches match_kernels(const Side *old, const Side *new)
 {
-    Matches matches = {kernel_candidates(old), kernel_candidates(new)};
+    const bool by_text = any_has_text(old) && any_has_text(new);
+    Matches matches = {kernel_candidates(old, by_text), kernel_candidates(new, by_text)};
     match_candidates(&matches.old, &matches.new, (const double[]){0, 0.5, 0.85});
     return matches;
 }
@@ -104,15 +121,13 @@ static uint64_t hash_traits(const Traits *traits)
 }
 
 /* A line is its tokens or, where the profile has no text, its instructions. Its neighbours tell equal lines apart. */
-static Candidates line_candidates(const SideKernel *kernel)
+static Candidates line_candidates(const SideKernel *kernel, bool by_text)
 {
     Candidates candidates = {0};
     VEC_EACH (line, kernel->lines) {
         Candidate candidate = {0};
-        char *text = own_text(line->place);
-        traits_add_tokens(&candidate.traits, text ? text : "");
+        add_line_tokens(&candidate.traits, line->place, by_text);
         candidate.keys[1] = hash_traits(&candidate.traits);
-        free(text);
         VEC_PUSH(candidates, candidate);
     }
     const ProfileEntry *entry = first_counted(kernel);
@@ -134,7 +149,8 @@ static Candidates line_candidates(const SideKernel *kernel)
 /* Equal lines between equal neighbours; then equal lines; then edited ones. */
 Matches match_lines(const SideKernel *old, const SideKernel *new)
 {
-    Matches matches = {line_candidates(old), line_candidates(new)};
+    const bool by_text = has_text(old) && has_text(new);
+    Matches matches = {line_candidates(old, by_text), line_candidates(new, by_text)};
     match_candidates(&matches.old, &matches.new, (const double[]){0, 0, 0.5});
     return matches;
 }

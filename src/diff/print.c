@@ -75,8 +75,10 @@ static void print_run(Sheet *sheet, const Diff *diff)
     table_add(&table, STYLE_PLAIN, label_pair(label_whole(diff->old.launches), label_whole(diff->new.launches)).text);
     add_times(&table, diff->old.kernels_ns, diff->new.kernels_ns, false);
     table_add(&table, STYLE_PLAIN, "");
-    add_transfers(&table, "copies", &diff->old.copies, &diff->new.copies);
-    add_transfers(&table, "memsets", &diff->old.memsets, &diff->new.memsets);
+    if (diff->with_transfers) {
+        add_transfers(&table, "copies", &diff->old.copies, &diff->new.copies);
+        add_transfers(&table, "memsets", &diff->old.memsets, &diff->new.memsets);
+    }
     add_total(&table, "all GPU work", diff->old_ns, diff->new_ns, diff->run_fails);
     if (!isnan(diff->old.elapsed_ns + diff->new.elapsed_ns))
         add_total(&table, "start to end", diff->old.elapsed_ns, diff->new.elapsed_ns, diff->elapsed_fails);

@@ -85,6 +85,16 @@ static void findings_are_new_kept_or_silenced(void **state)
     assert_int_equal(size_at(diff, "findings.fixed"), 0);
 }
 
+static void lines_match_where_one_profile_lacks_the_text(void **state)
+{
+    (void)state;
+    save_timed("a.lw", (FixtureSpec){.source = "/gone/copy.cu"}, 1000, 1);
+    save_timed("b.lw", (FixtureSpec){0}, 9000, 32);
+    json_t *diff = gate(1);
+    assert_int_equal(size_at(diff, "kernels.0.lines"), 1);
+    assert_string_equal(json_text_at(diff, "kernels.0.lines.0.status"), "changed");
+}
+
 static void a_tiling_that_adds_barriers_passes(void **state)
 {
     (void)state;
@@ -259,6 +269,7 @@ int main(void)
         cmocka_unit_test(two_runs_of_one_program_are_equal),
         cmocka_unit_test(a_fix_is_followed_to_its_moved_line),
         cmocka_unit_test(findings_are_new_kept_or_silenced),
+        cmocka_unit_test(lines_match_where_one_profile_lacks_the_text),
         cmocka_unit_test(a_tiling_that_adds_barriers_passes),
         cmocka_unit_test(an_anonymous_kernel_matches_in_another_checkout),
         cmocka_unit_test(lambdas_match_after_one_is_added),
