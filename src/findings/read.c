@@ -70,34 +70,30 @@ static const char *demangled(Reader *reader, const char *symbol)
     return kept;
 }
 
-static bool is_same_frame(const CallFrame *a, FoundSite b)
+static bool is_same_site(FoundSite a, FoundSite b)
 {
-    return a->line == b.line && strcmp(a->function ? a->function : "", b.function ? b.function : "") == 0;
+    return a.line == b.line && strcmp(a.function ? a.function : "", b.function ? b.function : "") == 0;
 }
 
-/* The user's frames, of which each ending of the stack gives its first. */
+/* The user's frames. Each is the first of what is left of the stack after the one before. */
 static void add_site(Reader *reader, FaultPlace *place, uint64_t id)
 {
     if (id >= reader->sites.count)
         return;
     const LogSite *site = &reader->sites.items[id];
     StackFrame frames[SITE_FRAMES];
+    FoundSite found[SITE_FRAMES];
     size_t count = 0;
     for (size_t i = 0; i < site->frame_count; i++)
         if (site->frames[i].object < reader->names.count)
             frames[count++] = (StackFrame){reader->names.items[site->frames[i].object], site->frames[i].offset};
-    const FoundSite innermost = site_find(&reader->finder, (Stack){frames, count});
-    bool begun = false;
-    for (size_t skipped = 0; skipped < count; skipped++) {
-        const FoundSite found = site_find(&reader->finder, (Stack){frames + skipped, count - skipped});
-        const CallFrame *last = begun ? &place->stack.items[place->stack.count - 1] : NULL;
-        const bool is_stub =
-            found.function && map_find(&reader->kernel_symbols, found.function, strlen(found.function));
-        if ((found.path || found.function) && !is_stub && (last ? !is_same_frame(last, found) : true) &&
-            (found.path || !innermost.path)) {
-            VEC_PUSH(place->stack, (CallFrame){keep(reader, found.path), found.line, keep(reader, found.function)});
-            begun = true;
-        }
+    for (size_t skipped = 0; skipped < count; skipped++)
+        found[skipped] = site_find(&reader->finder, (Stack){frames + skipped, count - skipped});
+    for (size_t at = 0; at < count && (found[at].path || (found[at].function && !found[0].path));) {
+        const FoundSite own = found[at];
+        VEC_PUSH(place->stack, (CallFrame){keep(reader, own.path), own.line, keep(reader, own.function)});
+        for (at = count; !is_same_site(found[at - 1], own);)
+            at--;
     }
 }
 
@@ -127,10 +123,8 @@ static void add_fault(Reader *reader, Fields *fields, const char *rest)
                    .message = fields->at[4],
                    .program = reader->program,
                    .count = 1};
-    if (fault.kernel) {
+    if (fault.kernel)
         map_entry(&reader->kernel_symbols, fields->at[3], strlen(fields->at[3]));
-        map_entry(&reader->kernel_symbols, fault.kernel, strlen(fault.kernel));
-    }
     while (rest) {
         rest = split_line(&faults->arena, rest, fields);
         add_detail(reader, &fault, fields);

@@ -460,7 +460,9 @@ void queue_run_ahead(void)
         } else {
             claim(work);
             work->awaited = true;
+            queue.waiters++;
             run_claimed(work);
+            queue.waiters--;
         }
     }
     if (!queue.busy.count) {

@@ -84,13 +84,14 @@ void span_begin(Span *span)
     const Target *target = span->target;
     const unsigned tools = launch_of(span->gang)->check->tools;
     span->strong = span->strong || check->strong[target->shared] || (span->stores && is_plain_flag(span));
+    span->number = check->in_library ? number_in_use(span->gang, span->op) : check->number;
     if (tools & 1u << TOOL_INIT)
         init_visit(span);
     if (span->stores && tools & 1u << TOOL_SYNC)
         sync_note_store(span->gang, span->op, span->lanes);
     if (target->object && tools & 1u << TOOL_HOST)
         sample_visit(span);
-    if (target->shadow && check->number)
+    if (target->shadow && span->number)
         look_for_races(span);
     if (span->strong && span->stores)
         signal_flags(span, true);

@@ -113,7 +113,7 @@ void sync_find_skippers(Gang *gang, const GangMask *exited, const Gang *waiter, 
         GangMask skippers = stored->lanes;
         for (uint32_t warp = 0; warp < GANG_WARPS; warp++)
             skippers.warp[warp] &= exited->warp[warp];
-        const Op *store = launch->kernel->check->accesses[stored->number];
+        const Op *store = launch->kernel->check->accesses[stored->number].op;
         if (!store || !mask_any(&skippers) || !follows(waiter, waiting, store))
             continue;
         Draft draft;

@@ -19,7 +19,7 @@ static void add_frames(Text *frames, const PtxModule *ptx, const Op *op)
         trace_add_frame(frames, location->file, location->line, location->inlined_at == PTX_NONE ? function : NULL);
 }
 
-static bool has_user_frame(const PtxModule *ptx, const PtxInsn *insn)
+bool blame_has_user_line(const PtxModule *ptx, const PtxInsn *insn)
 {
     for (const PtxLocation *at = location_at(ptx, insn->location); at; at = location_at(ptx, at->inlined_at))
         if (!ptx_is_system_file(at->file))
@@ -27,20 +27,36 @@ static bool has_user_frame(const PtxModule *ptx, const PtxInsn *insn)
     return false;
 }
 
+const Op *blame_user_call(const Frame *frame, const Op *op)
+{
+    const Op *call = NULL;
+    for (; op_check(call ? call : op)->in_library; frame = frame->caller)
+        call = frame->call;
+    return call;
+}
+
+Trace blame_call(const ExecKernel *kernel, const Op *op, const Op *call)
+{
+    Text frames = {0};
+    add_frames(&frames, kernel->module->ptx, op);
+    if (call)
+        add_frames(&frames, kernel->module->ptx, call);
+    Trace trace = trace_of_frames(&frames);
+    text_free(&frames);
+    return trace;
+}
+
 Trace blame_op(const ExecKernel *kernel, const Op *op)
 {
     Trace trace = op_check(op)->trace;
-    if (trace)
-        return trace;
-    const PtxModule *ptx = kernel->module->ptx;
-    Text frames = {0};
-    add_frames(&frames, ptx, op);
-    const PtxLocation *caller = ptx_user_location(ptx, op->insn);
-    if (caller && !has_user_frame(ptx, op->insn) && !ptx_is_system_file(caller->file))
-        trace_add_frame(&frames, caller->file, caller->line, NULL);
-    trace = op_check(op)->trace = trace_of_frames(&frames);
-    text_free(&frames);
-    return trace;
+    return trace ? trace : (op_check(op)->trace = blame_call(kernel, op, NULL));
+}
+
+Trace blame_number(const ExecKernel *kernel, uint32_t number)
+{
+    Numbered *access = &kernel->check->accesses[number];
+    Trace trace = access->trace;
+    return trace || !access->op ? trace : (access->trace = blame_call(kernel, access->op, access->call));
 }
 
 Trace blame_stack(const Gang *gang, const Frame *frame, const Op *op)
@@ -84,7 +100,8 @@ void blame_lane(Draft *draft, const Gang *gang, const char *role, const Op *op, 
 
 bool blame_open(Draft *draft, Kind kind, const Gang *gang, const Op *op, const void *other)
 {
-    return draft_open(draft, kind, blame_op(launch_of(gang)->kernel, op), other);
+    const Op *call = blame_user_call(gang->frame, op);
+    return draft_open(draft, kind, blame_op(launch_of(gang)->kernel, call ? call : op), other);
 }
 
 char *target_describe(const Target *target)

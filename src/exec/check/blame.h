@@ -5,8 +5,14 @@
 
 /* An op's line, and those that it was inlined into. Copies of one line, as in an unrolled loop, get the same. */
 Trace blame_op(const ExecKernel *kernel, const Op *op);
+/* The same, and then those of a call, which may be NULL. */
+Trace blame_call(const ExecKernel *kernel, const Op *op, const Op *call);
+Trace blame_number(const ExecKernel *kernel, uint32_t number);
 /* The same, and then the calls that led to a frame. */
 Trace blame_stack(const Gang *gang, const Frame *frame, const Op *op);
+bool blame_has_user_line(const PtxModule *ptx, const PtxInsn *insn);
+/* For an op in a library's function, the innermost call in the user's code, or else the kernel's. Otherwise NULL. */
+const Op *blame_user_call(const Frame *frame, const Op *op);
 /* Whether the op comes from Thrust or CUB, or was inlined into them. */
 bool blame_is_library(const ExecKernel *kernel, const Op *op);
 

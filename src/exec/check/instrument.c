@@ -1,5 +1,6 @@
 /* Chooses each op's wrapper, and works out what the wrapper needs to know. */
 #include "exec/check/access.h"
+#include "exec/check/blame.h"
 #include "exec/check/local.h"
 #include "exec/check/survey.h"
 #include "exec/check/sync.h"
@@ -187,17 +188,6 @@ static void describe_reference(const Op *op, OpCheck *check)
         !polls && (insn->op == PTX_OP_MBARRIER || (insn->op == PTX_OP_CP && strstr(insn->mnemonic, "mbarrier")));
 }
 
-static void number_access(KernelCheck *kernel, const Op *op)
-{
-    if (kernel->access_count == CELL_SITES) {
-        findings_warn(
-            "A kernel has more accesses than the race tool can tell apart, so the rest are not checked for races.");
-        return;
-    }
-    op_check(op)->number = kernel->access_count;
-    kernel->accesses[kernel->access_count++] = op;
-}
-
 /* NULL if the op needs none. */
 static OpRun *choose_wrapper(const Survey *survey, Op *op, OpCheck *check)
 {
@@ -240,13 +230,14 @@ void check_instrument(ExecKernel *kernel, const PtxFunction *function, Op *ops, 
         OpCheck *check = op_check(op);
         check->run = op->run;
         check->function = function;
+        check->in_library = !function->is_kernel && op->insn && !blame_has_user_line(kernel->module->ptx, op->insn);
         check->system_scope = op->insn && ptx_has_modifier(op->insn, "sys");
         OpRun *wrapper = choose_wrapper(&survey, op, check);
         const bool by_reference = (op->run == op_reference || op->run == op_collective) &&
                                   (ptx_op_properties(op->insn->op) & (PTX_READS | PTX_WRITES) ||
                                    op->insn->op == PTX_OP_MBARRIER || op->insn->op == PTX_OP_WMMA);
         if (by_reference || (check->is_access && op->access.space != PTX_LOCAL))
-            number_access(kernel->check, op);
+            check->number = number_access(kernel->check, op, NULL);
         if (wrapper)
             op->run = wrapper;
     }

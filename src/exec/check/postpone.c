@@ -17,7 +17,7 @@ typedef struct Read {
     const Op *op;
     Target *target;
     uint64_t parts, time;
-    uint32_t start, shape;
+    uint32_t start, shape, number;
 } Read;
 
 typedef struct Postponed {
@@ -68,7 +68,8 @@ static void catch_up(Postponed *postponed, Target *target, uint64_t parts)
                               .lanes = &shape->lanes,
                               .warps = shape->warps,
                               .contiguous_warps = shape->contiguous_warps,
-                              .size = access_size(&read->op->access)},
+                              .number = read->number,
+.size = access_size(&read->op->access)},
                       read->time);
     }
     postponed->reads.count = kept;
@@ -95,7 +96,7 @@ bool postpone(const Span *span)
     if (postponed->reads.count == MOST_READS || postponed->shapes.count == MOST_SHAPES)
         catch_up(postponed, NULL, 0);
     const Read read = {
-        span->gang, span->op, span->target, parts, check->order.now, (uint32_t)span->start, shape_of(postponed, span)};
+        span->gang, span->op, span->target, parts, check->order.now, (uint32_t)span->start, shape_of(postponed, span), span->number};
     VEC_PUSH(postponed->reads, read);
     activity->postponed |= parts;
     return true;

@@ -32,7 +32,7 @@ static Visit visit_begin(const Span *span, uint64_t time, bool compares)
         .order = order,
         .shadow = span->target->shadow,
         .time_bits = time_bits,
-        .own = (first + MIN_OF(time, last_time)) << CELL_STAMP_SHIFT | (Cell)check->number << CELL_SITE_SHIFT |
+        .own = (first + MIN_OF(time, last_time)) << CELL_STAMP_SHIFT | (Cell)span->number << CELL_SITE_SHIFT |
                (span->strong && (shared || !check->block_scope) ? CELL_STRONG : 0),
         .identity = (CELL_THREADS - 1) | (shared ? 0 : ~last_time << CELL_STAMP_SHIFT),
         .settled = shared ? 0 : first << CELL_STAMP_SHIFT,
@@ -63,9 +63,14 @@ static bool is_unordered(const Visit *visit, Cell cell)
            !order_precedes(visit->order, moment_of(visit, cell), visit->thread);
 }
 
+static uint32_t number_of(Cell cell)
+{
+    return (cell >> CELL_SITE_SHIFT) % CELL_SITES;
+}
+
 static const Op *op_of(const Visit *visit, Cell cell)
 {
-    return launch_of(visit->span->gang)->kernel->check->accesses[(cell >> CELL_SITE_SHIFT) % CELL_SITES];
+    return launch_of(visit->span->gang)->kernel->check->accesses[number_of(cell)].op;
 }
 
 /* Races that correct programs have on purpose. */
@@ -111,8 +116,8 @@ static void report(const Visit *visit, Cell cell, Plane plane)
                                                                                   : KIND_RACE_IN_BLOCK;
     const Op *other = op_of(visit, cell);
     Side sides[] = {
-        {span->op, blame_op(launch->kernel, span->op), visit->thread, span->gang->block->number, span->stores},
-        {other, blame_op(launch->kernel, other), earlier.thread, same_block ? span->gang->block->number : earlier.block,
+        {span->op, blame_number(launch->kernel, span->number), visit->thread, span->gang->block->number, span->stores},
+        {other, blame_number(launch->kernel, number_of(cell)), earlier.thread, same_block ? span->gang->block->number : earlier.block,
          plane < PLANE_READ}};
     /* Whichever ran first, the finding is the plain write's, or else the earlier instruction's. */
     const int ranks[] = {span->stores + (span->stores && !span->strong), (plane < PLANE_READ) + (plane == PLANE_WRITE)};

@@ -62,7 +62,7 @@ void sample_visit(const Span *span)
     const uint32_t most = target->object->kind == OBJECT_DEVICE ? DEVICE_RUNS : HOST_VISIBLE_RUNS;
     if (!site->sample.lowest && site->sample.runs++ > 4 * most)
         return; /* it keeps going from one object to another */
-    Trace trace = blame_op(launch_of(span->gang)->kernel, span->op);
+    Trace trace = blame_number(launch_of(span->gang)->kernel, span->number);
     const uint64_t low = span_low(span), high = span_high(span), row = (uint64_t)span->size * WARP_LANES;
     set_end(runs, &site->sample.lowest, (Run){low, low + span->size, trace}, true);
     set_end(runs, &site->sample.highest, (Run){high - span->size, high, trace}, false);

@@ -1,6 +1,7 @@
 /* The beginning and end of each part's state. */
 #include "exec/check/state.h"
 
+#include "exec/check/blame.h"
 #include "exec/check/postpone.h"
 #include "exec/check/survey.h"
 #include "symbol/symbol.h"
@@ -89,6 +90,7 @@ void check_kernel_free(ExecKernel *kernel)
     VEC_EACH (array, kernel->check->arrays)
         free(array->name);
     VEC_FREE(kernel->check->arrays);
+    map_free(&kernel->check->number_of_call);
     free(kernel->check->accesses);
     free(kernel->check->flows);
     free(kernel->check);
@@ -149,6 +151,7 @@ static void worker_end(WorkerCheck *check, Footprints *footprints)
     VEC_FREE(check->pages.pages);
     VEC_FREE(check->spare_registers);
     map_free(&check->target_of_object);
+    map_free(&check->number_of_call);
     map_free(&check->skipping);
     free(check);
 }
@@ -180,6 +183,32 @@ SiteCheck *site_check_grow(WorkerCheck *check, uint32_t number)
     while (check->sites.count <= number)
         VEC_PUSH(check->sites, (SiteCheck){0});
     return &check->sites.items[number];
+}
+
+uint32_t number_access(KernelCheck *kernel, const Op *op, const Op *call)
+{
+    if (kernel->access_count == CELL_SITES) {
+        findings_warn("A kernel has more accesses than the race tool can tell apart, so the rest are not checked for races.");
+        return 0;
+    }
+    kernel->accesses[kernel->access_count] = (Numbered){op, call, NULL};
+    return kernel->access_count++;
+}
+
+uint32_t number_in_use(Gang *gang, const Op *op)
+{
+    const Op *key[] = {op, blame_user_call(gang->frame, op)};
+    if (!key[1])
+        return op_check(op)->number;
+    uint64_t *own = map_entry(&gang->worker->check->number_of_call, key, sizeof key);
+    if (!*own) {
+        ExecKernel *kernel = launch_of(gang)->kernel;
+        pthread_mutex_lock(&kernel->lock);
+        uint64_t *known = map_entry(&kernel->check->number_of_call, key, sizeof key);
+        *own = *known = *known ? *known : number_access(kernel->check, op, key[1]);
+        pthread_mutex_unlock(&kernel->lock);
+    }
+    return (uint32_t)*own;
 }
 
 static bool may_be_written(const Launch *launch, const Object *object)

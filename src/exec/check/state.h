@@ -38,6 +38,7 @@ typedef struct OpCheck {
     uint8_t controls; /* a bit for each input that says how the others move */
     uint8_t exchange; /* the Exchange of a shuffle or a ballot */
 
+    bool in_library;  /* none of its lines is the user's */
     bool is_access;   /* a load, store or atomic, whose Access is filled in */
     bool strong[2];   /* by IN_GLOBAL or IN_SHARED: it is meant to meet other threads' accesses */
     bool acquires[2]; /* a thread may learn from it that others are done */
@@ -60,11 +61,18 @@ typedef struct SharedArray {
     bool dynamic;
 } SharedArray;
 
+/* An access as a cell names it. One in a library's function has a number for each call in the user's code. */
+typedef struct Numbered {
+    const Op *op, *call; /* the second may be NULL */
+    _Atomic(Trace) trace;
+} Numbered;
+
 typedef struct KernelCheck {
     VEC(SharedArray) arrays;
     uint32_t dynamic_base;
     uint64_t written_through; /* a set of Sources, from survey.h */
-    const Op **accesses;      /* by number */
+    Map number_of_call;
+    Numbered *accesses;      /* by number */
     uint32_t access_count;
     PtxFlow *flows; /* by function index; made when needed, under the kernel's lock */
 } KernelCheck;
@@ -144,9 +152,10 @@ typedef struct WorkerCheck {
     PageQueue pages;
     bool hands_over, signals_host;
     struct {
-        const Op *op;
+        const Op *op, *call;
         uint8_t mark;
     } recent_origins[16];
+    Map number_of_call;
     Map skipping; /* by a barrier and a store: what is known of their order */
     VEC(char) spare_registers;
     uint8_t carried_marks[WARP_LANES][16]; /* from the load of an asynchronous copy to its store */
@@ -189,6 +198,7 @@ typedef struct Span {
     const GangMask *lanes;
     uint32_t warps, contiguous_warps;
     uint64_t plan; /* its serial, or 0 */
+    uint32_t number; /* of its Numbered */
     uint32_t size;
     bool stores, strong;
     bool by_first_lane;  /* one thread makes all of a bulk copy */
@@ -235,6 +245,11 @@ static inline SiteCheck *site_check(const Gang *gang, const Op *op)
     const uint32_t number = op_check(op)->number;
     return number < check->sites.count ? &check->sites.items[number] : site_check_grow(check, number);
 }
+
+/* Call it with the kernel's lock. 0 once there are too many. */
+uint32_t number_access(KernelCheck *kernel, const Op *op, const Op *call);
+/* The number of an op as the running path has reached it. */
+uint32_t number_in_use(Gang *gang, const Op *op);
 
 /* The worker's view of the object whose bytes or margins hold an address, or else its `mapped`. */
 Target *target_in_global(Gang *gang, const Op *op, uint64_t address);

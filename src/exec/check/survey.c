@@ -124,14 +124,22 @@ unsigned survey_uses(const Survey *survey, const PtxInsn *insn)
     return insn->has_result ? uses_in(insn->operands, survey->uses) : 0;
 }
 
-/* A value that passes to or from another function may be used in any way. */
+static bool is_result(const PtxFunction *function, const PtxOperand *address)
+{
+    for (uint32_t i = 0; address->item_count && i < function->result_count; i++)
+        if (address->items->variable == function->results[i])
+            return true;
+    return false;
+}
+
+/* What a function returns may be used in any way. */
 static void seed_uses(const Survey *survey, const PtxInsn *insn)
 {
     if (insn->guard != PTX_NONE)
         survey->uses[insn->guard] |= USE_BRANCH;
     if (insn->op == PTX_OP_ATOM && insn->operand_count > 3 && ptx_has_modifier(insn, "cas"))
         add_uses(&insn->operands[2], survey->uses, USE_SWAP);
-    if (insn->op == PTX_OP_ST && insn->spaces[0] == PTX_PARAM && insn->operand_count > 1)
+    if (insn->op == PTX_OP_ST && insn->operand_count > 1 && is_result(survey->function, insn->operands))
         add_uses(&insn->operands[1], survey->uses, USE_BRANCH);
 }
 

@@ -112,12 +112,14 @@ uint8_t taint_origin(Gang *gang, const Op *op, Kind kind, const Target *target)
 {
     WorkerCheck *check = gang->worker->check;
     const size_t slot = (uintptr_t)op / sizeof *op % COUNT_OF(check->recent_origins);
-    if (check->recent_origins[slot].op != op) {
+    const Op *call = blame_user_call(gang->frame, op);
+    if (check->recent_origins[slot].op != op || check->recent_origins[slot].call != call) {
         const Launch *launch = launch_of(gang);
         check->recent_origins[slot].op = op;
+        check->recent_origins[slot].call = call;
         check->recent_origins[slot].mark =
             find_origin(launch, (Origin){.kind = kind,
-                                         .trace = blame_op(launch->kernel, op),
+                                         .trace = blame_call(launch->kernel, op, call),
                                          .object = target ? target->object : NULL,
                                          .array = target ? target->array : NULL,
                                          .in_library = blame_is_library(launch->kernel, op)});
