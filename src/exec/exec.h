@@ -43,6 +43,7 @@ typedef struct ExecProgress {
     atomic_uint_fast64_t blocks_done;
     atomic_bool interrupt; /* set it, from a signal handler too, to stop the launch soon */
     atomic_bool awaited;   /* set while the host is blocked on the launch, and so will not end a spin-wait in it */
+    atomic_bool polling;   /* the executor sets it once a block has had to wait for a value */
 } ExecProgress;
 
 typedef struct ExecLaunch {
@@ -78,6 +79,8 @@ typedef struct ExecResult {
     Text output;           /* what printf wrote, in order of block */
     Text asserts;          /* the messages of failed assertions, worded as CUDA's */
     Footprints footprints; /* only under `lanewise check` */
+    /* The most of any block: how far a clock that it kept reading ran, and how long it asked to sleep. */
+    uint64_t clock_ns, slept_ns;
 } ExecResult;
 
 /* Runs a grid to its end, on the calling thread and the shared workers. Launches from different threads

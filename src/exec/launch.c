@@ -122,6 +122,8 @@ void exec_launch(ExecKernel *kernel, const ExecLaunch *request, ExecResult *resu
     if (launch.shared)
         pool_finish(&launch.job);
     finish_workers(&launch);
+    result->clock_ns = launch.clock_ns;
+    result->slept_ns = launch.slept_ns;
     free(parameters);
 }
 

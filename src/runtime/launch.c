@@ -8,6 +8,7 @@
 #include "check/wire.h"
 #include "model/clock.h"
 #include "runtime/check/calls.h"
+#include "runtime/delay.h"
 #include "runtime/managed.h"
 #include "runtime/recording.h"
 #include "runtime/stream.h"
@@ -325,9 +326,10 @@ Moment launch_run(const Task *task, const Job *job, Moment earliest)
     supervisor_add(&supervised);
     runtime_unlock();
     exec_launch(launch->code, &request, &result);
-    const LaunchTime time = time_of(launch, &result.counts, counted, &last_time);
+    LaunchTime time = time_of(launch, &result.counts, counted, &last_time);
     runtime_lock();
     launch->function->last_time = time;
+    time.ns = MAX_OF(time.ns, delay_ns(launch, &result));
 
     const Moment start = engine_book(compute, managed_end_work(job, earliest), time.ns,
                                      engine_share(blocks, runtime.device.multiprocessors));

@@ -8,7 +8,6 @@
 #include "ptx/parse.h"
 #include "runtime/context.h"
 #include "runtime/queue.h"
-#include "runtime/signalling.h"
 #include "toolchain/toolchain.h"
 
 /* A module in one context. */
@@ -334,7 +333,7 @@ cudaError_t function_describe(Function *function)
         return function->host_stub ? refuse_missing_kernel(function) : cudaErrorSymbolNotFound;
     function->resources = resources_of(function->module, kernel);
     function->model = model_kernel_open(function->module->ptx, kernel);
-    function->may_signal = kernel_may_signal(function->module->ptx, kernel);
+    function->signalling = kernel_signalling(function->module->ptx, kernel);
     function->ptx = kernel;
     return cudaSuccess;
 }

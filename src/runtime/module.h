@@ -6,6 +6,7 @@
 #include "model/shape.h"
 #include "ptx/fatbin.h"
 #include "runtime/memory.h"
+#include "runtime/signalling.h"
 
 typedef struct LaunchTime {
     uint32_t counts; /* their id in the log */
@@ -22,7 +23,7 @@ struct CUfunc_st {
     KernelResources resources; /* `registers` is 0 if unknown */
     ModelKernel *model;
     LaunchTime last_time; /* the model takes as long as a short launch */
-    bool may_signal;      /* see signalling.h */
+    Signalling signalling;
     enum { LOGGING_UNDECIDED, LOGGING_ON, LOGGING_OFF } logging;
     uint32_t log_id;
     bool rejected; /* a launch of it has broken a limit */

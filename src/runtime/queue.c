@@ -113,7 +113,7 @@ static Work *oldest_needed(Stream *stream)
 /* Whether more may start: all that runs could be waiting for it. */
 static bool has_room(void)
 {
-    return queue.running == queue.signalling;
+    return queue.running == queue.signalling || supervisor_sees_polling();
 }
 
 static void claim(Work *work)

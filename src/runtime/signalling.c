@@ -29,13 +29,12 @@ static bool bypasses_l1(const PtxInsn *insn)
     return false;
 }
 
-static bool may_signal(const PtxInsn *insn, const bool *read)
+static bool signals_by_memory(const PtxInsn *insn, const bool *read)
 {
     const bool global = insn->spaces[0] == PTX_GLOBAL || insn->spaces[0] == PTX_GENERIC;
     switch (insn->op) {
     case PTX_OP_FENCE:
-    case PTX_OP_MEMBAR:
-    case PTX_OP_NANOSLEEP: return true;
+    case PTX_OP_MEMBAR: return true;
     case PTX_OP_LD:
     case PTX_OP_ST: return global && bypasses_l1(insn);
     case PTX_OP_ATOM:
@@ -45,16 +44,19 @@ static bool may_signal(const PtxInsn *insn, const bool *read)
     }
 }
 
-bool kernel_may_signal(const PtxModule *module, const PtxFunction *kernel)
+Signalling kernel_signalling(const PtxModule *module, const PtxFunction *kernel)
 {
     Arena arena = {0};
     const PtxReach reach = ptx_reach(module, kernel, &arena);
-    bool found = false;
-    for (uint32_t f = 0; f < module->function_count && !found; f++) {
+    Signalling found = SIGNALS_NEVER;
+    for (uint32_t f = 0; f < module->function_count && found != SIGNALS_BY_MEMORY; f++) {
         const PtxFunction *function = module->functions[f];
         const bool *read = reach.functions[f] ? registers_read(function, &arena) : NULL;
-        for (uint32_t i = 0; read && i < function->insn_count && !found; i++)
-            found = may_signal(&function->insns[i], read);
+        for (uint32_t i = 0; read && i < function->insn_count && found != SIGNALS_BY_MEMORY; i++)
+            if (signals_by_memory(&function->insns[i], read))
+                found = SIGNALS_BY_MEMORY;
+            else if (function->insns[i].op == PTX_OP_NANOSLEEP)
+                found = SIGNALS_PERHAPS;
     }
     arena_free(&arena);
     return found;

@@ -3,6 +3,11 @@
 
 #include "ptx/ir.h"
 
-/* Whether a kernel, or a function that it calls, has the means to wait for a flag in global memory or to raise one.
- * Any other kernel ends by itself, whatever else runs. */
-bool kernel_may_signal(const PtxModule *module, const PtxFunction *kernel);
+typedef enum Signalling {
+    SIGNALS_NEVER,     /* it ends by itself, whatever else runs */
+    SIGNALS_PERHAPS,   /* it sleeps, which it may do between plain loads of a flag */
+    SIGNALS_BY_MEMORY, /* it has the means to wait for a flag in global memory, or to raise one */
+} Signalling;
+
+/* Of a kernel and the functions that it calls. */
+Signalling kernel_signalling(const PtxModule *module, const PtxFunction *kernel);

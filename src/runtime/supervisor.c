@@ -113,6 +113,14 @@ void supervisor_tick(uint64_t now, bool stalled)
     }
 }
 
+bool supervisor_sees_polling(void)
+{
+    VEC_EACH (launch, state.launches)
+        if ((*launch)->progress.polling)
+            return true;
+    return false;
+}
+
 void supervisor_add(Supervised *launch)
 {
     VEC_PUSH(state.launches, launch);

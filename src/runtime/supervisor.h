@@ -14,6 +14,8 @@ typedef struct Supervised {
 void supervisor_add(Supervised *launch);
 /* Call once the launch is logged. After the last one, a signal that was held back takes effect. */
 void supervisor_remove(Supervised *launch);
+/* Whether a launch has been seen to wait for a value, whatever its code promised. */
+bool supervisor_sees_polling(void);
 /* Call some tens of times a second while launches run. `stalled` says that the host waits, and that no other work
  * could end a kernel's spin-wait. */
 void supervisor_tick(uint64_t now, bool stalled);

@@ -92,7 +92,7 @@ void task_free(Task *task)
 bool task_may_signal(const Task *task)
 {
     if (task->kind == TASK_LAUNCH)
-        return task->launch.function->may_signal;
+        return task->launch.function->signalling != SIGNALS_NEVER;
     return task->kind == TASK_HOST_CALL || task->kind == TASK_WATCH || task->kind == TASK_BRANCH;
 }
 

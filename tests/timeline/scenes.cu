@@ -28,6 +28,26 @@ __global__ void iterate(float *values, int steps)
     values[blockIdx.x * blockDim.x + threadIdx.x] = x;
 }
 
+__global__ void spin(long long cycles)
+{
+    for (const long long start = clock64(); clock64() - start < cycles;) {
+    }
+}
+
+__global__ void doze(int naps)
+{
+    for (int i = 0; i < naps; i++)
+        __nanosleep(1000);
+}
+
+__global__ void time_loads(float *values)
+{
+    for (int i = 0; i < 2000; i++) {
+        const long long start = clock64();
+        values[i] = values[i + 1] + float(clock64() - start);
+    }
+}
+
 /* Tens of microseconds on one multiprocessor. */
 static void narrow(cudaStream_t stream, int slot = 0, int steps = 20000)
 {
@@ -277,6 +297,13 @@ static void threads()
     narrow(0);
 }
 
+static void delays()
+{
+    spin<<<1, 32>>>(2000000);
+    doze<<<1, 32>>>(3000);
+    time_loads<<<1, 1>>>(device);
+}
+
 static const struct {
     const char *name;
     void (*play)();
@@ -306,6 +333,7 @@ static const struct {
     {"resident", [] { managed(false, false); }},
     {"prefetched", [] { managed(true, true); }},
     {"streaming", [] { add_one<<<8 * N / THREADS, THREADS>>>(device); }},
+    {"delays", delays},
     {"threads", threads},
     {"ranges", ranges},
     {"paused", paused},

@@ -158,6 +158,15 @@ static void streams_and_branches_of_a_graph_overlap(void **state)
     assert_true(json_number_at(report_of("pipelined"), "timeline.overlap") > 0);
 }
 
+static void a_kernel_that_waits_takes_as_long_as_it_waits(void **state)
+{
+    (void)state;
+    json_t *report = report_of("delays");
+    assert_in_range(json_count_at(json_kernel(report, "spin"), "time_ns"), 1000000, 1050000);
+    assert_in_range(json_count_at(json_kernel(report, "doze"), "time_ns"), 3000000, 3010000);
+    assert_in_range(json_count_at(json_kernel(report, "time_loads"), "time_ns"), 1000, 5000000);
+}
+
 static double end_of(json_t *event)
 {
     return json_number_at(event, "ts") + json_number_at(event, "dur");
@@ -256,6 +265,7 @@ int main(void)
         cmocka_unit_test(each_verdict_is_reached),
         cmocka_unit_test(modelled_time_is_free_of_noise_and_shows_added_work),
         cmocka_unit_test(streams_and_branches_of_a_graph_overlap),
+        cmocka_unit_test(a_kernel_that_waits_takes_as_long_as_it_waits),
         cmocka_unit_test(a_pageable_copy_is_slow_and_blocks_the_host),
         cmocka_unit_test(managed_pages_move_when_the_other_side_touches_them),
         cmocka_unit_test(work_belongs_to_the_ranges_around_its_call),

@@ -3,6 +3,7 @@
 
 #include "exec/run/atomic.h"
 #include "exec/run/paths.h"
+#include "exec/run/special.h"
 
 static void lower_fence(Builder *builder)
 {
@@ -19,6 +20,14 @@ static void lower_active_mask(Builder *builder)
     if (expect_operands(builder, 1, 1))
         copy_value(builder, result_for(builder, &builder->insn->operands[0], PTX_B32, true),
                    special_value(builder, &special_active_mask));
+}
+
+static void lower_sleep(Builder *builder)
+{
+    if (!expect_operands(builder, 1, 1))
+        return;
+    add_step(builder, op_nanosleep, 1, 0, VALUES(read_operand(builder, builder->insn->operands, PTX_U32)));
+    add_step(builder, op_sleep, 0, 0, NULL)->role = STEP_POLL_NOTE;
 }
 
 static void lower_operation(Builder *builder)
@@ -46,7 +55,7 @@ static void lower_operation(Builder *builder)
     case PTX_OP_ALLOCA:
     case PTX_OP_STACKSAVE:
     case PTX_OP_STACKRESTORE: lower_stack(builder); break;
-    case PTX_OP_NANOSLEEP: add_step(builder, op_sleep, 0, 0, NULL)->role = STEP_POLL_NOTE; break;
+    case PTX_OP_NANOSLEEP: lower_sleep(builder); break;
     /* Hints change no result. A kernel starts only after those that it depends on have ended. */
     case PTX_OP_PREFETCH:
     case PTX_OP_PREFETCHU:

@@ -77,6 +77,7 @@ static void gang_begin(Gang *gang, Launch *launch)
     gang->issued = 0;
     gang->fuel = FUEL;
     gang->clock_reads = 0;
+    gang->slept_ns = 0;
     gang->poll = (PollWatch){0};
     gang->known_waits.count = 0;
     gang_ready(gang, &gang->kernel_frame, routine->entry, &gang->threads);

@@ -150,6 +150,8 @@ static void serve_waiting(Worker *worker)
 {
     Launch *launch = worker->launch;
     const uint32_t patience = launch->request.cooperative || launch->worker_limit == 1 ? 0 : RETRIES_BEFORE_ADMITTING;
+    if (launch->request.progress)
+        launch->request.progress->polling = true;
     for (uint32_t retries = 0; worker->waiting.count && !launch_stopped(launch);) {
         if (launch_interrupted(launch))
             block_fault(launch, worker->waiting.items[0], EXEC_INTERRUPTED, "interrupted");

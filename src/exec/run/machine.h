@@ -117,6 +117,7 @@ struct Gang {
     Frame kernel_frame;
     uint64_t prepared_for; /* the serial number of the launch whose invariants the frame holds */
     uint32_t clock_reads;
+    uint64_t slept_ns;
     Dim3 indexed_for; /* the block size behind thread_index */
     uint16_t thread_index[3][GANG_WARPS * WARP_LANES];
 
@@ -164,7 +165,7 @@ typedef struct Launch {
     alignas(64) atomic_bool stopped;
     alignas(64) atomic_uint_fast64_t next_block;
     alignas(64) atomic_uint_fast64_t resident; /* blocks set aside while they wait */
-    atomic_uint_fast64_t printed_bytes;
+    atomic_uint_fast64_t printed_bytes, clock_ns, slept_ns;
     pthread_mutex_t lock;
     struct Worker *finished_workers;
 } Launch;

@@ -6,7 +6,8 @@
 enum {
     RESERVED_FOR_GROUPS = 256, /* the scratch space of cooperative groups, below SHARED_START */
     CYCLES_PER_INSTRUCTION = 4,
-    STEADY_CLOCK_READS = 256, /* after these the clock runs ahead, so that a loop that only waits for it ends soon */
+    LONGEST_SLEEP_NS = 1000000, /* PTX's limit */
+    STEADY_CLOCK_READS = 256,   /* after these the clock runs ahead, so that a loop that only waits for it ends soon */
 };
 
 enum { MASK_EQ, MASK_LT, MASK_LE, MASK_GT, MASK_GE };
@@ -91,12 +92,21 @@ READER(read_launch)
     }
 }
 
+static void raise_to(atomic_uint_fast64_t *most, uint64_t value)
+{
+    for (uint_fast64_t seen = *most; seen < value && !atomic_compare_exchange_weak(most, &seen, value);)
+        continue;
+}
+
 READER(read_time)
 {
-    const Launch *launch = gang->worker->launch;
+    Launch *launch = gang->worker->launch;
     const uint64_t mhz = MAX_OF(launch->kernel->module->device.boost_mhz, 1u);
     const uint64_t hurried = gang->clock_reads > STEADY_CLOCK_READS ? gang->clock_reads - STEADY_CLOCK_READS : 0;
-    const uint64_t elapsed = gang->issued * CYCLES_PER_INSTRUCTION + gang->clock_reads + hurried * hurried * 16;
+    const uint64_t elapsed = gang->issued * CYCLES_PER_INSTRUCTION + gang->clock_reads + hurried * hurried * 16 +
+                             gang->slept_ns * mhz / 1000;
+    if (hurried)
+        raise_to(&launch->clock_ns, elapsed * 1000 / mhz);
     const uint64_t time = variant & OF_TIME_CYCLES ? launch->request.start_ns * mhz / 1000 + elapsed
                                                    : launch->request.start_ns + elapsed * 1000 / mhz;
     return variant & HIGH_HALF ? time >> 32 : time;
@@ -198,6 +208,16 @@ const Op *op_special(Gang *gang, const Op *op)
         else
             vector_code()->fill_row(gang, op->operands[0], warp, lanes, special->read(gang, warp, 0, special->variant));
     }
+    return op + 1;
+}
+
+const Op *op_nanosleep(Gang *gang, const Op *op)
+{
+    uint64_t ns = 0;
+    EACH_WARP (warp, gang->warps)
+        ns = MAX_OF(ns, lane_read(gang, op->operands[0], warp, (uint32_t)__builtin_ctz(gang->lanes.warp[warp])));
+    gang->slept_ns += MIN_OF(ns, LONGEST_SLEEP_NS);
+    raise_to(&gang->worker->launch->slept_ns, gang->slept_ns);
     return op + 1;
 }
 

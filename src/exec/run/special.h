@@ -21,6 +21,8 @@ extern const Special special_active_mask, special_parameters;
 
 /* The detail is a Special. */
 const Op *op_special(Gang *gang, const Op *op);
+/* Moves the clock on by its operand, and takes no real time. */
+const Op *op_nanosleep(Gang *gang, const Op *op);
 /* These load access.element_bytes, from access.offset in the kernel's parameters or from that address. */
 const Op *op_parameter(Gang *gang, const Op *op);
 const Op *op_constant(Gang *gang, const Op *op);
