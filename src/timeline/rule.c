@@ -69,8 +69,10 @@ static bool is_raised(const TimelineRule *rule, const Tally *total, const Timeli
     const double *host_ns = timeline->host_ns;
     const double base_ns =
         timeline->span_ns - (rule->is_about_host ? 0 : host_ns[HOST_CODE] + host_ns[HOST_MPI] + host_ns[HOST_HELD]);
+    /* What is raised for a modelled run must not depend on how busy the machine was. */
+    const double floor_ns = isnan(timeline->modelled_ns) ? LEAST_SHARE_OF_SPAN * timeline->span_ns : 0;
     return total->count >= rule->least_count && total->saved_ns >= LEAST_SAVED_NS &&
-           total->saved_ns >= fmax(rule->least_share * base_ns, LEAST_SHARE_OF_SPAN * timeline->span_ns);
+           total->saved_ns >= fmax(rule->least_share * base_ns, floor_ns);
 }
 
 static Place place_of(const Suspect *suspect)
