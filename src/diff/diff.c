@@ -108,8 +108,8 @@ static int kinship(const Diff *diff, const Finding *old, const Finding *new)
         return 0;
     if (!old->entry) /* on the timeline */
         return old->place.line == new->place.line ? 2 : 1;
-    const KernelChange *change = &diff->kernels.items[diff->old.kernel_at[old->kernel->index]];
-    if (change->new != side_kernel(&diff->new, new->kernel))
+    const KernelChange *change = &diff->kernels.items[diff->old.kernel_at[old->kernel->index] - 1];
+    if (!change->new || change->new != side_kernel(&diff->new, new->kernel))
         return 0;
     const SideLine *before = old->insn && old->place.source ? side_line(change->old, old->place) : NULL;
     const SideLine *after = before ? change->moved[before - change->old->lines.items] : NULL;

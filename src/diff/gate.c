@@ -3,9 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "report/text.h"
-
-enum { NAME_COLUMNS = 60 };
+#include "report/page.h"
 
 /* As a module's heading has it: "release 13.0, V13.0.88, for sm_90". NULL without PTX. The caller frees it. */
 static char *compiler_of(const SideKernel *kernel)
@@ -62,27 +60,10 @@ static void warn_of_conditions(Diff *diff)
                                               "Those of the cpu engine do not."));
 }
 
-/* Why a run may have done less than its whole work, to follow "The new run "; NULL if it did all. */
-static char *shortfall_of(const Side *side)
-{
-    const Profile *profile = side->digest.profile;
-    VEC_EACH (note, profile->notes)
-        if (note->level == NOTE_FAULT || note->level == NOTE_REFUSAL)
-            return string_printf("had a %s (%.*s)", note->level == NOTE_FAULT ? "fault" : "refusal",
-                                 (int)MIN_OF(strcspn(note->message, "\n"), 200), note->message);
-    VEC_EACH (command, profile->commands)
-        if (command->exit_status && command->exit_status != LOG_UNKNOWN)
-            return string_printf("exited with status %u", command->exit_status);
-    VEC_EACH (entry, side->digest.entries)
-        if ((*entry)->partial || (*entry)->sum.launches < (*entry)->launches)
-            return alloc_string("has a launch that did not finish");
-    return side->kernels.count ? NULL : alloc_string("launched no kernel to compare");
-}
-
 /* A run that stops early is faster, and must not pass for that. Nor may a gate that looked at nothing. */
 static void judge_completeness(Diff *diff)
 {
-    char *old = shortfall_of(&diff->old), *new = shortfall_of(&diff->new);
+    const char *old = diff->old.shortfall, *new = diff->new.shortfall;
     if (old)
         VEC_PUSH(diff->warnings, string_printf("The old run %s.", old));
     if (new) {
@@ -90,8 +71,6 @@ static void judge_completeness(Diff *diff)
         Sentences *sentences = fails ? &diff->failures : &diff->warnings;
         VEC_PUSH(*sentences, string_printf("The new run %s.", new));
     }
-    free(old);
-    free(new);
 }
 
 static void fail_for_time(Diff *diff, const char *what, double old_ns, double new_ns, double percent)
@@ -135,11 +114,9 @@ void gate_judge(Diff *diff)
         }
         change->fails = !change->excused && change->percent > diff->limit;
         if (change->fails) {
-            char *name = short_name(change->new->kernel->name, NAME_COLUMNS),
-                 *what = string_printf("Kernel `%s`", name);
+            char *what = string_printf("Kernel `%s`", change->new->label);
             fail_for_time(diff, what, change->old->total_ns, change->new->total_ns, change->percent);
             free(what);
-            free(name);
         }
     }
     const double gated = percent_change(diff->old_ns, diff->new_ns - excused_ns);

@@ -28,11 +28,12 @@ static json_t *transfers_json(const Transfers *transfers)
 
 json_t *side_json(const Side *side, double run_ns)
 {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o}", "profile", json_out_string(side->path), "engine",
-                     json_out_string(side->digest.engine), "gpu", json_out_string(side->digest.gpu), "time_ns",
-                     json_out_number(round(run_ns)), "elapsed_ns", json_out_number(round(side->elapsed_ns)), "launches",
-                     (json_int_t)side->launches, "kernels_ns", json_out_number(round(side->kernels_ns)), "copies",
-                     transfers_json(&side->copies), "memsets", transfers_json(&side->memsets));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o, s:o}", "profile", json_out_string(side->path),
+                     "engine", json_out_string(side->digest.engine), "gpu", json_out_string(side->digest.gpu),
+                     "time_ns", json_out_number(round(run_ns)), "elapsed_ns", json_out_number(round(side->elapsed_ns)),
+                     "launches", (json_int_t)side->launches, "kernels_ns", json_out_number(round(side->kernels_ns)),
+                     "copies", transfers_json(&side->copies), "memsets", transfers_json(&side->memsets), "shortfall",
+                     json_out_string(side->shortfall));
 }
 
 json_t *side_kernel_json(const SideKernel *kernel)

@@ -5,9 +5,8 @@
 
 #include "diff/diff.h"
 #include "diff/sheet.h"
-#include "report/text.h"
 
-enum { NAME_COLUMNS = 60, CODE_BYTES = 100 };
+enum { CODE_BYTES = 100 };
 
 /* How much is shown. The abridged diff fits in a GitHub comment, which holds 65,536 characters. */
 typedef struct Limits {
@@ -99,9 +98,7 @@ static const char *remark_on(const KernelChange *change)
 static void add_kernel(Table *table, const KernelChange *change)
 {
     const SideKernel *old = change->old, *new = change->new;
-    char *name = short_name(latest_kernel(change)->kernel->name, NAME_COLUMNS);
-    table_add(table, STYLE_PLAIN, name);
-    free(name);
+    table_add(table, STYLE_PLAIN, latest_kernel(change)->label);
     table_add(table, STYLE_PLAIN,
               label_pair(label_whole(old ? old->launches : 0), label_whole(new ? new->launches : 0)).text);
     add_times(table, old ? old->total_ns : NAN, new ? new->total_ns : NAN, change->fails);
@@ -244,29 +241,24 @@ static void print_details(Sheet *sheet, const Diff *diff, const Limits *limits)
     VEC_EACH (change, diff->kernels) {
         if (!change->differs || !change->old || !change->new || shown++ >= limits->details)
             continue;
-        char *name = short_name(change->new->kernel->name, NAME_COLUMNS);
-        char *old_name = short_name(change->old->kernel->name, NAME_COLUMNS);
-        char *words = strcmp(name, old_name) == 0 ? alloc_string("") : string_printf(", which was %s", old_name);
-        sheet_fold(sheet, name, words);
+        const bool renamed = strcmp(change->old->label, change->new->label) != 0;
+        char *words = renamed ? string_printf(", which was %s", change->old->label) : alloc_string("");
+        sheet_fold(sheet, change->new->label, words);
         print_counts(sheet, change->old, change->new);
         print_lines(sheet, change, limits);
         sheet_unfold(sheet);
         free(words);
-        free(old_name);
-        free(name);
     }
 }
 
-static void print_finding(Sheet *sheet, const Finding *finding, FindingState state)
+static void print_finding(Sheet *sheet, const Side *side, const Finding *finding, FindingState state)
 {
     const char *quote = sheet->markdown ? "`" : "";
     Text words = {0};
     text_add(&words, finding->rule);
-    if (finding->kernel) {
-        char *name = short_name(finding->kernel->name, NAME_COLUMNS);
-        text_printf(&words, " in %s%s%s", quote, name, quote);
-        free(name);
-    }
+    const SideKernel *kernel = finding->kernel ? side_kernel(side, finding->kernel) : NULL;
+    if (kernel)
+        text_printf(&words, " in %s%s%s", quote, kernel->label, quote);
     if (finding->place.source)
         text_printf(&words, " at %s%s:%u%s", quote, finding->place.source->name, finding->place.line, quote);
     if (finding->minor)
@@ -294,7 +286,7 @@ static void print_findings_in(Sheet *sheet, const Diff *diff, FindingState state
     }
     sheet_heading(sheet, STYLE_BOLD, "%s", titles[state]);
     for (size_t i = 0; i < MIN_OF(list->count, limits->findings); i++)
-        print_finding(sheet, list->items[i], state);
+        print_finding(sheet, state == FINDING_FIXED ? &diff->old : &diff->new, list->items[i], state);
     if (list->count > limits->findings)
         sheet_item(sheet, STYLE_DIM, "and %zu more, which `--all` shows", list->count - limits->findings);
 }

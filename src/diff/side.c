@@ -4,7 +4,9 @@
 
 #include "analysis/analysis.h"
 #include "base/map.h"
+#include "base/text.h"
 #include "diff/scheduling.h"
+#include "report/names.h"
 
 const char *figure_name(Figure figure)
 {
@@ -98,7 +100,7 @@ static void group_entries(Side *side)
             VEC_PUSH(side->kernels, (SideKernel){.kernel = kernel});
             *number = side->kernels.count;
         }
-        side->kernel_at[kernel->index] = *number - 1;
+        side->kernel_at[kernel->index] = *number;
         VEC_PUSH(side->kernels.items[*number - 1].entries, *entry);
     }
     map_free(&numbers);
@@ -133,6 +135,32 @@ static bool has_one_caller_a_process(const History *history)
     return alone;
 }
 
+static char *shortfall_of(const Side *side)
+{
+    const Profile *profile = side->digest.profile;
+    VEC_EACH (note, profile->notes)
+        if (note->level == NOTE_FAULT || note->level == NOTE_REFUSAL)
+            return string_printf("had a %s (%.*s)", note->level == NOTE_FAULT ? "fault" : "refusal",
+                                 (int)MIN_OF(strcspn(note->message, "\n"), 200), note->message);
+    VEC_EACH (command, profile->commands)
+        if (command->exit_status && command->exit_status != LOG_UNKNOWN)
+            return string_printf("exited with status %u", command->exit_status);
+    VEC_EACH (entry, side->digest.entries)
+        if ((*entry)->partial || (*entry)->sum.launches < (*entry)->launches)
+            return alloc_string("has a launch that did not finish");
+    return side->kernels.count ? NULL : alloc_string("launched no kernel to compare");
+}
+
+static void label_kernels(Side *side)
+{
+    const ProfileEntry **entries = ARENA_NEW(&side->arena, const ProfileEntry *, side->kernels.count + 1);
+    for (size_t i = 0; i < side->kernels.count; i++)
+        entries[i] = side->kernels.items[i].longest;
+    const char **names = distinct_names(entries, side->kernels.count, &side->arena);
+    for (size_t i = 0; i < side->kernels.count; i++)
+        side->kernels.items[i].label = names[i];
+}
+
 Side side_of(const Profile *profile, const char *path, const KernelFilter *filter)
 {
     Side side = {.path = path, .digest = digest_of(profile, filter)};
@@ -142,6 +170,8 @@ Side side_of(const Profile *profile, const char *path, const KernelFilter *filte
         side.launches += kernel->launches;
         side.kernels_ns += fmax(kernel->total_ns, 0);
     }
+    label_kernels(&side);
+    side.shortfall = shortfall_of(&side);
     if (!filter->active)
         sum_transfers(&side, &profile->history);
     const bool repeats = !filter->active && has_one_caller_a_process(&profile->history);
@@ -157,6 +187,8 @@ void side_free(Side *side)
     }
     VEC_FREE(side->kernels);
     free(side->kernel_at);
+    free(side->shortfall);
+    arena_free(&side->arena);
     digest_free(&side->digest);
 }
 

@@ -23,6 +23,7 @@ typedef struct SideLine {
 
 typedef struct SideKernel {
     const ProfileKernel *kernel;
+    const char *label; /* its name, short and told from the others' */
     VEC(const ProfileEntry *) entries;
     const ProfileEntry *longest; /* the one that takes the most time */
     uint64_t launches;
@@ -41,13 +42,15 @@ typedef struct Side {
     const char *path;
     Digest digest;
     VEC(SideKernel) kernels;
-    size_t *kernel_at; /* by ProfileKernel.index: its place in `kernels`, if it was launched */
+    size_t *kernel_at; /* by ProfileKernel.index: its place in `kernels`, from 1; else 0 */
     uint64_t launches;
     double kernels_ns;         /* of those that were timed */
     Transfers copies, memsets; /* migrations are copies */
     /* From the first work to the last, by the model, if host code took no time. NaN where it could vary between
      * runs: on a GPU, or if several threads call CUDA. */
     double elapsed_ns;
+    char *shortfall; /* why the run may have done less than its whole work, to follow "The run "; or NULL */
+    Arena arena;
 } Side;
 
 /* With a filter, only kernels count. */
@@ -58,10 +61,11 @@ void side_free(Side *side);
 double side_run_ns(const Side *side);
 /* "modelled" or "measured"; NULL if it has both or neither. */
 const char *side_time_source(const Side *side);
-/* For a kernel that was launched. */
+/* NULL for a kernel that was not launched, or that the filter leaves out. */
 static inline const SideKernel *side_kernel(const Side *side, const ProfileKernel *kernel)
 {
-    return &side->kernels.items[side->kernel_at[kernel->index]];
+    const size_t number = side->kernel_at[kernel->index];
+    return number ? &side->kernels.items[number - 1] : NULL;
 }
 
 typedef enum Resource {

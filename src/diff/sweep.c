@@ -78,6 +78,7 @@ static void sum_series(SweepSeries *series, size_t points)
         char *joint = series->name ? string_printf("%.*s<...>", (int)(arguments - name), name) : alloc_string(name);
         free(series->name);
         series->name = joint;
+        series->label = strcmp(joint, name) != 0 && strcmp(name, (*at)->label) == 0 ? joint : (*at)->label;
     }
 }
 

@@ -14,6 +14,7 @@ typedef struct SweepPoint {
 /* One kernel, through all runs. */
 typedef struct SweepSeries {
     char *name;
+    const char *label;     /* a short one */
     const SideKernel **at; /* by point; NULL where it was not launched */
     double total_ns;
 } SweepSeries;

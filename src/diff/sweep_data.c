@@ -42,7 +42,8 @@ json_t *sweep_json(const Sweep *sweep)
         json_t *cells = json_array();
         for (size_t i = 0; i < sweep->points.count; i++)
             json_array_append_new(cells, cell_json(&sweep->points.items[i], series->at[i]));
-        json_array_append_new(kernels, json_pack("{s:o, s:o}", "name", json_out_string(series->name), "runs", cells));
+        json_array_append_new(kernels, json_pack("{s:o, s:o, s:o}", "name", json_out_string(series->name), "label",
+                                                 json_out_string(series->label), "runs", cells));
     }
     return json_pack("{s:o, s:o, s:o}", "axis", json_out_string(sweep->axis), "runs", runs, "kernels", kernels);
 }
@@ -50,9 +51,10 @@ json_t *sweep_json(const Sweep *sweep)
 static void print_row(const SweepPoint *point, const SweepSeries *series, const SideKernel *kernel, FILE *out)
 {
     const SweepCell cell = sweep_cell(point, kernel);
-    const char *const words[] = {point->side.path, point->label,
-                                 series->name,     side_time_source(&point->side),
-                                 cell.bound,       cell.finding ? cell.finding->rule : NULL};
+    const char *const words[] = {point->side.path,     point->label,
+                                 series->name,         side_time_source(&point->side),
+                                 cell.bound,           cell.finding ? cell.finding->rule : NULL,
+                                 point->side.shortfall};
     const double numbers[] = {(double)kernel->launches,
                               round(kernel->total_ns),
                               (double)dim3_volume(cell.entry->grid),
@@ -73,7 +75,8 @@ static void print_row(const SweepPoint *point, const SweepSeries *series, const 
 
 void sweep_print_csv(const Sweep *sweep, FILE *out)
 {
-    fputs("profile,label,kernel,time_source,bound,finding,launches,total_ns,blocks,threads_per_block,occupancy,gflops,"
+    fputs("profile,label,kernel,time_source,bound,finding,shortfall,launches,total_ns,blocks,threads_per_block,"
+          "occupancy,gflops,"
           "dram_gbs\n",
           out);
     VEC_EACH (series, sweep->series)

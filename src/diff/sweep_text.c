@@ -6,7 +6,7 @@
 #include "diff/sweep.h"
 #include "report/text.h"
 
-enum { NAME_COLUMNS = 70, BAR_COLUMNS = 16 };
+enum { BAR_COLUMNS = 16 };
 
 static bool terminal_is_utf8(void)
 {
@@ -32,6 +32,12 @@ static void add_time(Table *table, double ns, double least_ns, double most_ns)
     text_free(&bar);
 }
 
+/* A run that stopped early is never the best. */
+static double if_whole(const SweepPoint *point, double ns)
+{
+    return point->side.shortfall ? NAN : ns;
+}
+
 static void print_runs(Sheet *sheet, const Sweep *sweep)
 {
     Table table = {.columns = {{sweep->axis, COLUMN_CODE},
@@ -44,7 +50,7 @@ static void print_runs(Sheet *sheet, const Sweep *sweep)
                                {"profile", COLUMN_CODE}}};
     double least_ns = NAN, most_ns = NAN;
     VEC_EACH (point, sweep->points) {
-        least_ns = fmin(least_ns, side_run_ns(&point->side));
+        least_ns = fmin(least_ns, if_whole(point, side_run_ns(&point->side)));
         most_ns = fmax(most_ns, side_run_ns(&point->side));
     }
     VEC_EACH (point, sweep->points) {
@@ -58,13 +64,6 @@ static void print_runs(Sheet *sheet, const Sweep *sweep)
         table_add(&table, STYLE_DIM, strcmp(side->path, point->label) == 0 ? "" : side->path);
     }
     sheet_table(sheet, &table);
-}
-
-static Label label_shape(Dim3 size)
-{
-    return size.z > 1   ? label_printf("%ux%ux%u", size.x, size.y, size.z)
-           : size.y > 1 ? label_printf("%ux%u", size.x, size.y)
-                        : label_printf("%u", size.x);
 }
 
 static Label label_rate(double rate)
@@ -86,7 +85,7 @@ static void print_series(Sheet *sheet, const Sweep *sweep, const SweepSeries *se
                                {"top finding", COLUMN_WORDS}}};
     double least_ns = NAN, most_ns = NAN;
     for (size_t i = 0; i < sweep->points.count; i++) {
-        least_ns = fmin(least_ns, series->at[i] ? series->at[i]->total_ns : NAN);
+        least_ns = fmin(least_ns, series->at[i] ? if_whole(&sweep->points.items[i], series->at[i]->total_ns) : NAN);
         most_ns = fmax(most_ns, series->at[i] ? series->at[i]->total_ns : NAN);
     }
     for (size_t i = 0; i < sweep->points.count; i++) {
@@ -95,17 +94,15 @@ static void print_series(Sheet *sheet, const Sweep *sweep, const SweepSeries *se
         const SweepCell cell = sweep_cell(&sweep->points.items[i], series->at[i]);
         table_add(&table, STYLE_PLAIN, sweep->points.items[i].label);
         add_time(&table, series->at[i]->total_ns, least_ns, most_ns);
-        table_add(&table, STYLE_PLAIN, label_shape(cell.entry->grid).text);
-        table_add(&table, STYLE_PLAIN, label_shape(cell.entry->block).text);
+        table_add(&table, STYLE_PLAIN, label_dim3(cell.entry->grid).text);
+        table_add(&table, STYLE_PLAIN, label_dim3(cell.entry->block).text);
         table_add(&table, STYLE_PLAIN, isnan(cell.occupancy) ? "" : label_printf("%.0f%%", 100 * cell.occupancy).text);
         table_add(&table, STYLE_PLAIN, label_rate(cell.gflops).text);
         table_add(&table, STYLE_PLAIN, label_rate(cell.dram_gbs).text);
         table_add(&table, STYLE_PLAIN, cell.bound ? cell.bound : "");
         table_add(&table, STYLE_WARNING, cell.finding ? cell.finding->rule : "");
     }
-    char *name = short_name(series->name, NAME_COLUMNS);
-    sheet_heading(sheet, STYLE_BOLD, "%s", name);
-    free(name);
+    sheet_heading(sheet, STYLE_BOLD, "%s", series->label);
     sheet_table(sheet, &table);
 }
 
@@ -113,6 +110,9 @@ void sweep_print_text(const Sweep *sweep, size_t most, FILE *out)
 {
     Sheet sheet = sheet_open(out, false);
     sheet_heading(&sheet, STYLE_BOLD, "Sweep of %zu runs, by %s", sweep->points.count, sweep->axis);
+    VEC_EACH (point, sweep->points)
+        if (point->side.shortfall)
+            sheet_item(&sheet, STYLE_WARNING, "Warning: the run %s %s.", point->label, point->side.shortfall);
     print_runs(&sheet, sweep);
     for (size_t i = 0; i < MIN_OF(sweep->series.count, most); i++)
         print_series(&sheet, sweep, &sweep->series.items[i]);

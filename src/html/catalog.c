@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "device/table.h"
+#include "report/names.h"
 
 enum { LONGEST_SHAPES = 4, MOST_SHAPES = 12 };
 
@@ -68,6 +69,14 @@ static void choose_shapes(Catalog *catalog)
     }
 }
 
+static void name_kernels(Catalog *catalog)
+{
+    const ProfileEntry **entries = ARENA_NEW(&catalog->arena, const ProfileEntry *, catalog->kernels.count + 1);
+    for (size_t i = 0; i < catalog->kernels.count; i++)
+        entries[i] = catalog->kernels.items[i].shown.items[0];
+    catalog->names = distinct_names(entries, catalog->kernels.count, &catalog->arena);
+}
+
 Catalog catalog_of(const Digest *digest)
 {
     const size_t count = digest->profile->kernels.count;
@@ -80,6 +89,7 @@ Catalog catalog_of(const Digest *digest)
     for (uint32_t i = 0; i < catalog.kernels.count; i++)
         catalog.number_of[catalog.kernels.items[i].kernel->index] = i;
     choose_shapes(&catalog);
+    name_kernels(&catalog);
 
     const DeviceTable table = device_table();
     VEC_EACH (row, table) {
@@ -100,4 +110,5 @@ void catalog_free(Catalog *catalog)
         destination_close(target);
     VEC_FREE(catalog->targets);
     free(catalog->number_of);
+    arena_free(&catalog->arena);
 }

@@ -15,7 +15,9 @@ typedef struct PageKernel {
 typedef struct Catalog {
     const Digest *digest;
     VEC(PageKernel) kernels;
-    uint32_t *number_of;      /* by ProfileKernel.index; LOG_UNKNOWN for a kernel that is not on the page */
+    uint32_t *number_of; /* by ProfileKernel.index; LOG_UNKNOWN for a kernel that is not on the page */
+    const char **names;  /* short, as `kernels` */
+    Arena arena;
     VEC(Destination) targets; /* every GPU of the table */
 } Catalog;
 

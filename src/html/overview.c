@@ -4,25 +4,21 @@
 #include "advice/lesson.h"
 #include "html/data.h"
 #include "report/json.h"
-#include "report/text.h"
 
-enum { NAME_COLUMNS = 64, MOST_FINDINGS = 5000, MOST_RANGES = 1000 };
+enum { MOST_FINDINGS = 5000, MOST_RANGES = 1000 };
 
 static json_t *kernel_row(const Catalog *catalog, const PageKernel *kernel)
 {
     const ProfileEntry *entry = kernel->shown.items[0];
     const EntryModel *model = analysis_entry(catalog->digest->analysis, entry);
-    char *name = short_name(kernel->kernel->name, NAME_COLUMNS);
-    json_t *row =
-        json_pack("{s:o, s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:s?, s:o, s:o}", "name", json_out_string(name),
-                  "full_name", json_out_string(kernel->kernel->name), "launches", (json_int_t)kernel->launches,
-                  "shapes", (json_int_t)kernel->shapes, "time_ns", json_out_number(round(kernel->time_ns)), "grid",
-                  size_data(entry->grid), "block", size_data(entry->block), "occupancy",
-                  json_out_number(entry_occupancy(entry)), "bound", model ? bound_name(model->estimate.bound) : NULL,
-                  "gflops", json_out_number(model ? model->roofline.gflops : NAN), "intensity",
-                  json_out_number(model ? model->roofline.levels[LEVEL_DRAM].intensity : NAN));
-    free(name);
-    return row;
+    const char *name = catalog->names[kernel - catalog->kernels.items];
+    return json_pack("{s:o, s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:s?, s:o, s:o}", "name", json_out_string(name),
+                     "full_name", json_out_string(kernel->kernel->name), "launches", (json_int_t)kernel->launches,
+                     "shapes", (json_int_t)kernel->shapes, "time_ns", json_out_number(round(kernel->time_ns)), "grid",
+                     size_data(entry->grid), "block", size_data(entry->block), "occupancy",
+                     json_out_number(entry_occupancy(entry)), "bound", model ? bound_name(model->estimate.bound) : NULL,
+                     "gflops", json_out_number(model ? model->roofline.gflops : NAN), "intensity",
+                     json_out_number(model ? model->roofline.levels[LEVEL_DRAM].intensity : NAN));
 }
 
 static json_t *finding_data(const Catalog *catalog, const Finding *finding)

@@ -65,6 +65,14 @@ static void bars_are_in_proportion_and_gaps_stay_gaps(void **state)
     assert_true(json_is_object(json_array_get(runs, 0)) && json_is_null(json_array_get(runs, 1)));
 }
 
+static void a_run_that_crashed_is_marked(void **state)
+{
+    (void)state;
+    run_shell("for n in 0 1; do " LANEWISE " run --engine cpu -o crash$n.lw " PROGRAM_DIR "/diff_old crash $n; done");
+    assert_true(json_is_null(json_at(sweep_of("crash?.lw"), "runs.0.shortfall")));
+    assert_contains(run_ok(LANEWISE " report crash?.lw --sweep").out, "Warning: the run 1 had a fault");
+}
+
 static void the_ranks_of_a_job_are_no_sweep(void **state)
 {
     (void)state;
@@ -91,6 +99,7 @@ int main(void)
         cmocka_unit_test(an_argument_is_the_axis_and_a_template_is_one_series),
         cmocka_unit_test(equal_commands_go_by_shape_gpu_or_name),
         cmocka_unit_test(bars_are_in_proportion_and_gaps_stay_gaps),
+        cmocka_unit_test(a_run_that_crashed_is_marked),
         cmocka_unit_test(the_ranks_of_a_job_are_no_sweep),
         cmocka_unit_test(one_profile_is_refused),
     };

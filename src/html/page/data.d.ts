@@ -45,8 +45,8 @@ interface RunTimes {
 
 interface Sweep {
   axis: string;
-  runs: { label: string; x: number | null; profile: string; time_ns: number; kernels_ns: number; launches: number }[];
-  kernels: { name: string; runs: (SweepCell | null)[] }[];
+  runs: { label: string; x: number | null; profile: string; time_ns: number; shortfall: string | null }[];
+  kernels: { label: string; runs: (SweepCell | null)[] }[];
 }
 
 interface SweepCell {

@@ -60,7 +60,7 @@ function sourcePane(report, texts, places, choose) {
       const element = html(
         "div",
         "row",
-        html("span", "gutter", heat, html("span", "line", line)),
+        html("span", "gutter", heat, html("span", flags?.length ? "line flagged" : "line", line)),
         html("code", "", highlighted(text?.[line - 1] ?? "")),
         flags,
       );

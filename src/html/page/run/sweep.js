@@ -20,7 +20,7 @@ function sweepAxis({ runs, axis }) {
 
 /** @param {Sweep} sweep @param {(typeof SWEEP_FIGURES)[0]} figure */
 function sweepChart(sweep, figure) {
-  const series = sweep.kernels.slice(0, SERIES_COLORS).map(({ name, runs }, number) => ({
+  const series = sweep.kernels.slice(0, SERIES_COLORS).map(({ label: name, runs }, number) => ({
     name,
     color: seriesColor(number),
     values: runs.map((cell) => cell && figure.of(cell)),
@@ -42,7 +42,7 @@ function sweepChart(sweep, figure) {
       svg("path", { class: "curve", d: d3.line()(points.map((point) => point.at)) }),
       points.map(({ value, run, at }) =>
         withTip(
-          svg("circle", { class: "point", cx: at[0], cy: at[1], r: 4.5, role: "img" }),
+          svg("circle", { class: run.shortfall ? "point hollow" : "point", cx: at[0], cy: at[1], r: 4.5, role: "img" }),
           name,
           `${figure.format(value)} at ${run.label}`,
         ),
@@ -63,10 +63,15 @@ function sweepChart(sweep, figure) {
 /** @param {Sweep} sweep @param {Sweep["kernels"][0]} kernel */
 function sweepTable(sweep, kernel) {
   const rows = kernel.runs.flatMap((cell, i) => (cell ? [{ ...cell, run: sweep.runs[i] }] : []));
-  const [least, most] = d3.extent(rows, (/** @type {SweepCell} */ row) => row.total_ns);
+  const most = d3.max(rows.map((row) => row.total_ns));
+  const least = d3.min(rows.map((row) => (row.run.shortfall ? null : row.total_ns)));
   /** @type {Column<(typeof rows)[0]>[]} */
   const columns = [
-    { title: sweep.axis, cell: (row) => html("span", { class: "name", title: row.run.profile }, row.run.label) },
+    {
+      title: sweep.axis,
+      cell: (row) =>
+        html("span", { class: "name", title: row.run.profile }, row.run.label, row.run.shortfall && " (incomplete)"),
+    },
     {
       title: "Time",
       style: "number",
@@ -85,7 +90,7 @@ function sweepTable(sweep, kernel) {
     { title: "Top finding", style: "extra", cell: (row) => row.finding },
   ];
   const rowStyle = (/** @type {SweepCell} */ row) => (row.total_ns === least && least < most ? "chosen" : "");
-  return dataTable(`${kernel.name} by ${sweep.axis}`, columns, rows, { batch: 16, rowStyle }).element;
+  return dataTable(`${kernel.label} by ${sweep.axis}`, columns, rows, { batch: 16, rowStyle }).element;
 }
 
 /** @param {Sweep} sweep */
@@ -99,7 +104,7 @@ function sweepSection(sweep) {
   );
   const kernels = picker(
     "Kernel",
-    sweep.kernels.map((kernel) => kernel.name.slice(0, 100)),
+    sweep.kernels.map((kernel) => kernel.label),
     0,
     (choice) => replace(table, sweepTable(sweep, sweep.kernels[choice])),
   );
@@ -111,6 +116,7 @@ function sweepSection(sweep) {
       "remark",
       `${plural(sweep.runs.length, "run")}, by ${sweep.axis}. The rest of the page is of all runs together.`,
     ),
+    sweep.runs.map(({ label, shortfall }) => shortfall && html("p", "note warning", `The run ${label} ${shortfall}.`)),
     html(
       "div",
       "card",
