@@ -1,4 +1,4 @@
-set(sources commands.c data.c device_code.c log.c profile.c targets.c)
+set(sources commands.c data.c device_code.c log.c model.c profile.c targets.c)
 
 lw_test(fuzz SOURCES test_fuzz.c ${sources} USES lw_cli test_support)
 

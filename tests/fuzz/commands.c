@@ -71,8 +71,6 @@ static const char *fault_in(const Text *output, bool is_json)
 bool fuzz_command(const char *profile, size_t choice)
 {
     const Command *command = &commands[choice % FUZZ_COMMANDS];
-    if (!command->function || strstr(command->words, "html"))
-        command = &commands[0];
     char *path = fuzz_path("output");
     const bool accepted = call(command, profile, path) != EXIT_BAD_INPUT;
     Text output = {0};

@@ -8,14 +8,14 @@ static const FuzzTarget *target;
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
-    const char *name = getenv("FUZZ_TARGET"), *seed = getenv("FUZZ_SAMPLE_LOG");
+    const char *name = getenv("FUZZ_TARGET"), *seed = getenv("FUZZ_SEED");
     target = name ? fuzz_target_for(name) : NULL;
     if (!target)
         abort();
-    if (seed) {
-        Text log = fuzz_sample_log();
-        fuzz_write(seed, log.bytes, log.length);
-        text_free(&log);
+    if (seed && target->sample) {
+        Text sample = target->sample();
+        fuzz_write(seed, sample.bytes, sample.length);
+        text_free(&sample);
     }
     return 0;
 }

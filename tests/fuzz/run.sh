@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: tests/fuzz/run.sh text|binary|log|database|rows|data SECONDS
+# usage: tests/fuzz/run.sh text|binary|log|database|rows|data|model SECONDS
 # Fuzzes a reader with libFuzzer (Debian: clang libclang-rt-dev), after `make test` has built the seeds.
 # An input that crashes is left in cases/, where the tests replay it. Give it a name that says what it is.
 set -euo pipefail
@@ -19,10 +19,10 @@ text)
     done >"$corpus/units.ptx"
     ;;
 binary) cp build/programs/ptx_*.{cubin,fatbin,o} "$corpus" ;;
-log) export FUZZ_SAMPLE_LOG=$corpus/sample ;;
+log | model) export FUZZ_SEED=$corpus/sample ;;
 database) cp tests/profile/*.lw "$corpus" && longest=262144 ;;
 rows) longest=256 ;;
-data) find data -type f ! -name '*.md' -exec cp {} "$corpus" \; ;;
+data) find data -type f ! -name '*.md' ! -name '*.model' -exec cp {} "$corpus" \; ;;
 esac
 $build/bin/fuzzer "$corpus" -max_total_time="${2:?give the seconds}" -max_len=$longest -timeout=10 -len_control=0 \
     -artifact_prefix="tests/fuzz/cases/$1-"

@@ -10,8 +10,15 @@
 
 const FuzzTarget *fuzz_target_for(const char *word)
 {
-    static const FuzzTarget targets[] = {{"text", fuzz_text},         {"binary", fuzz_binary}, {"log", fuzz_log},
-                                         {"database", fuzz_database}, {"rows", fuzz_rows},     {"data", fuzz_data}};
+    static const FuzzTarget targets[] = {
+        {"text", fuzz_text, NULL},
+        {"binary", fuzz_binary, NULL},
+        {"log", fuzz_log, fuzz_sample_log},
+        {"database", fuzz_database, NULL},
+        {"rows", fuzz_rows, NULL},
+        {"data", fuzz_data, NULL},
+        {"model", fuzz_model, fuzz_sample_model},
+    };
     const size_t length = strcspn(word, "-");
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (strlen(targets[i].name) == length && strncmp(targets[i].name, word, length) == 0)

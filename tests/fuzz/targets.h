@@ -22,12 +22,15 @@ bool fuzz_log(const uint8_t *bytes, size_t size);
 bool fuzz_database(const uint8_t *bytes, size_t size);
 /* Takes the bytes for edits to the rows of a sample profile, and reports the result. */
 bool fuzz_rows(const uint8_t *bytes, size_t size);
-/* Reads the bytes as each kind of data file. */
+/* Gives a trained model the checksum that it lacks, reads it, and asks it. */
+bool fuzz_model(const uint8_t *bytes, size_t size);
+/* Reads the bytes as a table of GPUs, a calibration, and readings. */
 bool fuzz_data(const uint8_t *bytes, size_t size);
 
 typedef struct FuzzTarget {
     const char *name;
     bool (*run)(const uint8_t *bytes, size_t size);
+    Text (*sample)(void); /* a sound input, where no file holds a small one; or NULL */
 } FuzzTarget;
 
 /* The target whose name begins a word such as "text" or "text-deep-nesting"; or NULL. */
@@ -40,3 +43,4 @@ void fuzz_write(const char *path, const void *bytes, size_t size);
 bool fuzz_command(const char *profile, size_t choice);
 /* A log with each kind of record. */
 Text fuzz_sample_log(void);
+Text fuzz_sample_model(void);

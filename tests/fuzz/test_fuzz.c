@@ -68,6 +68,7 @@ static void changed_inputs_are_survived(void **state)
     (void)state;
     survive_changes("text", contents_of(SOURCE_DIR "/tests/ptx/grammar.ptx"), 500);
     survive_changes("data", contents_of(SOURCE_DIR "/data/devices.csv"), 300);
+    survive_changes("model", fuzz_sample_model(), 300);
     survive_changes("log", fuzz_sample_log(), 150);
     survive_changes("database", contents_of(FUZZ_SAMPLE), 50);
 }
