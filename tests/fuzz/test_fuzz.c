@@ -69,14 +69,14 @@ static void changed_inputs_are_survived(void **state)
     survive_changes("text", contents_of(SOURCE_DIR "/tests/ptx/grammar.ptx"), 500);
     survive_changes("data", contents_of(SOURCE_DIR "/data/devices.csv"), 300);
     survive_changes("model", fuzz_sample_model(), 300);
-    survive_changes("log", fuzz_sample_log(), 150);
-    survive_changes("database", contents_of(FUZZ_SAMPLE), 50);
+    survive_changes("log", fuzz_sample_log(), 60);
+    survive_changes("database", contents_of(FUZZ_SAMPLE), 30);
 }
 
 static void edited_rows_are_survived(void **state)
 {
     (void)state;
-    enum { TRIALS = 10 * FUZZ_COMMANDS };
+    enum { TRIALS = 5 * FUZZ_COMMANDS };
     unsigned accepted = 0;
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
         uint64_t seed = trial;

@@ -194,6 +194,31 @@ static void calls_have_the_users_own_lines(void **state)
     profile_free(profile);
 }
 
+/* Two ranks of one program. Never regenerate these: a new version of the format gets a sample of its own. */
+static Profile *load_sample(const char *path)
+{
+    Profile *profile = load(path);
+    const ProfileEntry *transpose = &profile->entries.items[0];
+    assert_true(transpose->launches == 6 && entry_per_launch(transpose, transpose->totals.shared_wavefronts) == 67584);
+    expect_site(profile, "MPI_Allreduce", "main", "MPI_Allreduce(sum");
+    assert_int_equal(first_span(profile, "MPI_Finalize")->what->process->alignment, ALIGNED_MPI);
+    assert_int_equal(first_span(profile, "step")->what->kind, EVENT_RANGE);
+    return profile;
+}
+
+static void the_samples_still_open(void **state)
+{
+    (void)state;
+    Profile *modelled = load_sample(SOURCE_DIR "/tests/profile/events.lw");
+    assert_int_equal(modelled->entries.items[0].sum.counts.cache.figures.footprint, 6 * 16384);
+    profile_free(modelled);
+
+    Profile *measured = load_sample(SOURCE_DIR "/tests/profile/version2.lw");
+    assert_int_equal(measured->entries.items[0].sampling, SAMPLING_BLOCK);
+    assert_true(measured->entries.items[0].sum.time_ns == 11744);
+    profile_free(measured);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +228,7 @@ int main(void)
         cmocka_unit_test(estimates_raise_the_version),
         cmocka_unit_test(counts_that_never_repeat_are_pooled_exactly),
         cmocka_unit_test(calls_have_the_users_own_lines),
+        cmocka_unit_test(the_samples_still_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
