@@ -8,16 +8,17 @@ each other.
 import argparse
 import subprocess
 import sys
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import ExtraTreesRegressor  # type: ignore[import-untyped]
+from sklearn.ensemble import ExtraTreesRegressor
 
 SEEDS = 5
 TOLERANCE = 1.15
 FOLD, HELD_OUT, ANSWER, OURS, INPUTS = range(5)
 
-Table = NDArray[np.float64]
+Table: TypeAlias = NDArray[np.float64]
 
 
 def held_out_predictions(table: Table, trees: int, least_leaf: int, seed: int) -> Table:

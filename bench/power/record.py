@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-HEADINGS = "symbol,grid,block,time_ns,period_ns,power_w\n"
+HEADINGS = "symbol,grid,block,time_ns,period_ns,power_w,idle_w\n"
 PATIENCE_SECONDS = 30
 
 
@@ -61,7 +61,9 @@ def main() -> int:
     options.out.mkdir(exist_ok=True)
     files = sorted(options.wanted.glob("*.csv"))
     failed = [
-        name for at in range(0, len(files), options.together) for name in record(files[at : at + options.together], options)
+        name
+        for at in range(0, len(files), options.together)
+        for name in record(files[at : at + options.together], options)
     ]
     print(f"{len(files) - len(failed)} of {len(files)} programs were measured", *failed, sep="\nfailed: ")
     return 1 if failed else 0

@@ -15,7 +15,7 @@ extern const EmbeddedFile shipped_models[];
 struct Learned {
     ModelTarget target;
     Trained own, borrowed; /* the second only for what the first lacks */
-    ModelTarget lender;
+    Device lender;
 };
 
 static const Guess NO_GUESS = {NAN, NAN, NAN};
@@ -39,11 +39,9 @@ Learned *learned_open(const ModelTarget *target, Error *error)
 {
     Learned *self = alloc_zeroed(1, sizeof *self);
     self->target = *target;
-    Device lender;
     if (load(&target->device, &self->own, error) &&
         (knows(&self->own, CORRECTED_POWER) ||
-         (device_find(DEVICE_DEFAULT, &lender, error) && model_target(&lender, &self->lender, error) &&
-          load(&lender, &self->borrowed, error))))
+         (device_find(DEVICE_DEFAULT, &self->lender, error) && load(&self->lender, &self->borrowed, error))))
         return self;
     learned_close(self);
     return NULL;
@@ -90,18 +88,20 @@ LearnedTime learned_time(const Learned *learned, const Work *work, const Estimat
                          learned_is_own(learned) ? corrected : widened(corrected)};
 }
 
-static double rated_w(const ModelTarget *target)
+static double rated_w(const Device *device, double idle_w)
 {
-    const double idle_w = target->ceilings.idle_w;
-    return target->device.tdp_w > idle_w ? target->device.tdp_w : RATED_OVER_IDLE * idle_w;
+    return device->tdp_w > idle_w ? device->tdp_w : RATED_OVER_IDLE * idle_w;
 }
 
-/* As far from idle towards rated power as on the lender. */
+/* Cards of one kind differ mostly in their idle power. Another kind is taken to go as far from idle towards its rated
+ * power as the lender does. */
 static double carried_over(const Learned *learned, double watts)
 {
-    const double lender_idle = learned->lender.ceilings.idle_w, idle = learned->target.ceilings.idle_w;
-    return idle +
-           (watts - lender_idle) / (rated_w(&learned->lender) - lender_idle) * (rated_w(&learned->target) - idle);
+    const double idle_w = learned->target.ceilings.idle_w, lent_idle_w = learned->borrowed.idle_w;
+    if (knows(&learned->own, CORRECTED_POWER))
+        return fmax(idle_w, watts + idle_w - learned->own.idle_w);
+    const double share = fmax(0, watts - lent_idle_w) / (rated_w(&learned->lender, lent_idle_w) - lent_idle_w);
+    return idle_w + share * (rated_w(&learned->target.device, idle_w) - idle_w);
 }
 
 /* A card lowers its clock rather than pass its rated power. */
@@ -109,9 +109,10 @@ static Guess finished(const Learned *learned, Guess guess)
 {
     if (isnan(guess.value))
         return guess;
+    guess = (Guess){carried_over(learned, guess.value), carried_over(learned, guess.low),
+                    carried_over(learned, guess.high)};
     if (!knows(&learned->own, CORRECTED_POWER))
-        guess = widened((Guess){carried_over(learned, guess.value), carried_over(learned, guess.low),
-                                carried_over(learned, guess.high)});
+        guess = widened(guess);
     const double most = learned->target.device.tdp_w ? (double)learned->target.device.tdp_w : INFINITY;
     return (Guess){fmin(guess.value, most), fmin(guess.low, most), fmin(guess.high, most)};
 }

@@ -63,6 +63,7 @@ void trained_print(const Trained *trained, Text *bytes)
     text_add(bytes, MAGIC);
     put(bytes, FORMAT, 4);
     put(bytes, trained->model_revision, 4);
+    put_real(bytes, trained->idle_w);
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         put_learner(bytes, &trained->learners[subject]);
     put(bytes, checksum(bytes->bytes, bytes->length), 4);
@@ -149,6 +150,7 @@ bool trained_parse(const char *bytes, size_t length, Trained *trained, Error *er
     if (format > FORMAT)
         return error_set(error, "its format %u is from a newer lanewise; this one reads %d", (unsigned)format, FORMAT);
     trained->model_revision = (uint32_t)take(&reader, 4);
+    trained->idle_w = take_real(&reader);
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         take_learner(&reader, &trained->learners[subject]);
     const uint32_t sum = checksum(bytes, (size_t)(reader.at - bytes));

@@ -10,6 +10,7 @@ typedef enum Subject { PORTABLE_TIME, CORRECTED_TIME, PORTABLE_POWER, CORRECTED_
 
 typedef struct Trained {
     uint32_t model_revision;         /* of the analytical model that it corrects */
+    double idle_w;                   /* of the card that its powers are for */
     Learner learners[SUBJECT_COUNT]; /* those of power are untrained if the card does not report it */
 } Trained;
 

@@ -35,6 +35,27 @@ static __device__ uint32_t folded(uint4 value)
     return value.x ^ value.y ^ value.z ^ value.w;
 }
 
+#define LOADER(name, level)                                                   \
+    static __device__ uint4 name(const uint4 *from)                           \
+    {                                                                         \
+        uint4 item;                                                           \
+        asm volatile("ld.global." level ".v4.u32 {%0, %1, %2, %3}, [%4];"     \
+                     : "=r"(item.x), "=r"(item.y), "=r"(item.z), "=r"(item.w) \
+                     : "l"(from));                                            \
+        return item;                                                          \
+    }
+
+LOADER(load_from_l1, "ca")
+LOADER(load_past_l1, "cg")
+
+static __device__ void store_past_l1(uint4 *to, uint4 item)
+{
+    asm volatile("st.global.cg.v4.u32 [%0], {%1, %2, %3, %4};"
+                 :
+                 : "l"(to), "r"(item.x), "r"(item.y), "r"(item.z), "r"(item.w)
+                 : "memory");
+}
+
 BENCHMARK(empty)
 {
 }
@@ -55,7 +76,7 @@ BENCHMARK(write_memory)
     {
         const uint32_t bits = mixed(thread_index() + round);
         for (uint32_t i = thread_index(); i < count; i += thread_count())
-            __stcg(&data[i], make_uint4(bits, bits + i, ~bits, bits ^ i));
+            store_past_l1(&data[i], make_uint4(bits, bits + i, ~bits, bits ^ i));
     }
 }
 
@@ -66,7 +87,7 @@ BENCHMARK(read_memory)
     {
 #pragma unroll 4
         for (uint32_t i = thread_index(); i < count; i += thread_count())
-            sum += folded(__ldcg(&data[i]));
+            sum += folded(load_past_l1(&data[i]));
     }
     keep(sum, sink, rounds);
 }
@@ -85,7 +106,7 @@ BENCHMARK(read_l1)
     EACH_ROUND
     {
         const uint4 *from = data + threadIdx.x % 32 + round % 8 * 32;
-        EACH_STEP sum += folded(__ldca(from + step * 32));
+        EACH_STEP sum += folded(load_from_l1(from + step * 32));
     }
     keep(sum, sink, rounds);
 }

@@ -2,19 +2,16 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/warp.h"
 #include "device/files.h"
+#include "measure/meter.h"
 #include "measure/rig.h"
-#include "measure/sensor.h"
 #include "measure/shapes.h"
 
 enum { SECTOR_WORDS = 8, QUEUED = 200 /* launches or copies, which is fewer than a stream holds */, REPEATS = 5 };
-
-static const uint64_t COOLING_NS = 200000000;
 
 extern const EmbeddedFile microbenchmarks[];
 
@@ -226,13 +223,8 @@ static void measure_copies(Rig *rig, Ceilings *ceilings)
 static void measure_idle_power(Rig *rig, Ceilings *ceilings)
 {
     Sensor *sensor = sensor_open(rig->handle, &(Error){0});
-    const uint64_t begin_ns = clock_now_ns();
-    /* A launch now and then keeps a card that would doze off at its working clocks. */
-    while (sensor && !rig->failed && !(ceilings->idle_w > 0)) {
-        rig_launch_ns(rig, &(Trial){"empty", 1, 1, 0}, 1);
-        usleep(10000);
-        ceilings->idle_w = fmax(0, sensor_watts_since(sensor, begin_ns + COOLING_NS));
-    }
+    if (sensor)
+        ceilings->idle_w = meter_idle(sensor);
     sensor_close(sensor);
 }
 

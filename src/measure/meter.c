@@ -1,6 +1,7 @@
 #include "measure/meter.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -43,4 +44,13 @@ bool meter_load(Sensor *sensor, const Load *load, unsigned readings, Draw *draw,
     for (int i = 0; i < 2 && ends[i]; i++)
         cuda.cuEventDestroy(ends[i]);
     return ok;
+}
+
+double meter_idle(Sensor *sensor)
+{
+    enum { COOLING_NS = 200000000, POLL_US = 5000 };
+    const uint64_t since_ns = clock_now_ns() + COOLING_NS;
+    while (isnan(sensor_watts_since(sensor, since_ns)))
+        usleep(POLL_US);
+    return sensor_watts_since(sensor, since_ns);
 }

@@ -17,3 +17,5 @@ typedef struct Draw {
 
 /* The mean of so many readings, with the stream idle afterwards. */
 bool meter_load(Sensor *sensor, const Load *load, unsigned readings, Draw *draw, Error *error);
+/* Watts with nothing running. Ask just after some work, since many cards doze off within seconds. */
+double meter_idle(Sensor *sensor);

@@ -31,7 +31,7 @@ static void add_example(Examples *examples, uint32_t *ordinal, const Facts *fact
 
 TrainingSet training_set_of(const Profile *profile, const Readings *readings, const ModelTarget *target)
 {
-    TrainingSet set = {0};
+    TrainingSet set = {.idle_w = target->ceilings.idle_w};
     Analysis *analysis = analysis_open(profile);
     uint32_t *timed = alloc_zeroed(profile->kernels.count + 1, sizeof *timed);
     uint32_t *metered = alloc_zeroed(profile->kernels.count + 1, sizeof *metered);
@@ -52,7 +52,8 @@ TrainingSet training_set_of(const Profile *profile, const Readings *readings, co
                 facts_of(&work, target, &estimate, isnan(reading->period_ns) ? reading->time_ns : repeat_ns);
             add_example(&set.times, &timed[entry->kernel->index], &facts, reading->time_ns);
             if (!isnan(reading->power_w))
-                add_example(&set.powers, &metered[entry->kernel->index], &facts, reading->power_w);
+                add_example(&set.powers, &metered[entry->kernel->index], &facts,
+                            fmax(1, reading->power_w + (isnan(reading->idle_w) ? 0 : set.idle_w - reading->idle_w)));
             work_free(&work);
         }
     }
@@ -70,7 +71,7 @@ void training_set_free(TrainingSet *set)
 
 bool fit_model(const TrainingSet *set, Trained *trained, Error *error)
 {
-    *trained = (Trained){.model_revision = MODEL_REVISION};
+    *trained = (Trained){.model_revision = MODEL_REVISION, .idle_w = set->idle_w};
     if (kernels_in(&set->times) < FEWEST_KERNELS)
         return error_set(error, "%u kernels have both counts and a reading of the same shape, and training needs %d",
                          kernels_in(&set->times), FEWEST_KERNELS);

@@ -7,6 +7,7 @@
 
 typedef struct TrainingSet {
     Examples times, powers;
+    double idle_w; /* the target's: powers are moved to a card that idles at it */
 } TrainingSet;
 
 extern const LearnerPlan training_plans[SUBJECT_COUNT];

@@ -19,12 +19,11 @@ bool reading_is_of(const Reading *reading, const char *symbol, Dim3 grid, Dim3 b
 void reading_print(const Reading *reading, Text *text)
 {
     const Dim3 grid = reading->grid, block = reading->block;
-    text_printf(text, "%s,%ux%ux%u,%ux%ux%u,%.0f", reading->symbol, grid.x, grid.y, grid.z, block.x, block.y, block.z,
-                reading->time_ns);
-    if (isnan(reading->power_w))
-        text_add(text, ",,\n");
-    else
-        text_printf(text, ",%.0f,%.1f\n", reading->period_ns, reading->power_w);
+    text_printf(text, "%s,%ux%ux%u,%ux%ux%u", reading->symbol, grid.x, grid.y, grid.z, block.x, block.y, block.z);
+    const double cells[] = {round(reading->time_ns), round(reading->period_ns), reading->power_w, reading->idle_w};
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        text_printf(text, isnan(cells[i]) ? "," : ",%.15g", round(10 * cells[i]) / 10);
+    text_add(text, "\n");
 }
 
 /* "64", "8x8" or "8x8x1". */
@@ -51,7 +50,7 @@ static bool read_extents(const char *cell, Dim3 *extents, Error *error)
 static bool read_reading(const Sheet *sheet, const SheetRow *row, Reading *reading, Error *error)
 {
 #define CELL(heading) sheet_cell(row, sheet_column(sheet, heading))
-    *reading = (Reading){.power_w = NAN, .period_ns = NAN};
+    *reading = (Reading){.power_w = NAN, .period_ns = NAN, .idle_w = NAN};
     if (!read_extents(CELL("grid"), &reading->grid, error))
         return error_prefix(error, "grid");
     if (!read_extents(CELL("block"), &reading->block, error))
@@ -62,6 +61,8 @@ static bool read_reading(const Sheet *sheet, const SheetRow *row, Reading *readi
         return error_prefix(error, "period_ns");
     if (*CELL("power_w") && !sheet_number(CELL("power_w"), 1, 5000, &reading->power_w, error))
         return error_prefix(error, "power_w");
+    if (*CELL("idle_w") && !sheet_number(CELL("idle_w"), 1, 999, &reading->idle_w, error))
+        return error_prefix(error, "idle_w");
     reading->symbol = alloc_string(CELL("symbol"));
     return true;
 #undef CELL

@@ -11,11 +11,12 @@ typedef struct Reading {
     Dim3 grid, block;
     double time_ns;            /* of a launch on its own */
     double power_w, period_ns; /* while it is launched over and over; NaN if not measured */
+    double idle_w;             /* of that card at that time; NaN if not measured */
 } Reading;
 
 typedef VEC(Reading) Readings;
 
-#define READINGS_HEADINGS "symbol,grid,block,time_ns,period_ns,power_w\n"
+#define READINGS_HEADINGS "symbol,grid,block,time_ns,period_ns,power_w,idle_w\n"
 
 bool reading_is_of(const Reading *reading, const char *symbol, Dim3 grid, Dim3 block);
 /* Appends a row. */

@@ -120,7 +120,11 @@ static Reading read_case(Launch *launch, double empty_kernel_ns, Sensor *sensor,
     const Load load = {queue, launch, rig->stream, empty_kernel_ns + fmax(0, beyond_empty_ns)};
     Draw draw = {NAN, NAN};
     rig->failed = rig->failed || (sensor && !meter_load(sensor, &load, power_readings, &draw, &rig->error));
-    return (Reading){NULL, launch->of.grid, launch->of.block, load.launch_ns, draw.watts, draw.period_ns};
+    return (Reading){.grid = launch->of.grid,
+                     .block = launch->of.block,
+                     .time_ns = load.launch_ns,
+                     .power_w = draw.watts,
+                     .period_ns = draw.period_ns};
 }
 
 bool workload_record(const Cases *cases, Recording *recording, Error *error)
@@ -131,6 +135,9 @@ bool workload_record(const Cases *cases, Recording *recording, Error *error)
     Rig rig;
     open_rig(&rig, recording->device, recording->ordinal);
     Sensor *sensor = recording->power_readings && !rig.failed ? sensor_open(rig.handle, &recording->no_power) : NULL;
+    Launch wake = launch_of(&rig, one_thread("empty", 0));
+    bracketed_ns(&wake);
+    const double idle_w = sensor ? meter_idle(sensor) : NAN;
     for (size_t i = 0; i < cases->count && !rig.failed; i++) {
         recording->progress(i, cases->count);
         Launch launch = launch_of(&rig, cases->items[i]);
@@ -139,6 +146,7 @@ bool workload_record(const Cases *cases, Recording *recording, Error *error)
             error_prefix(&rig.error, "running %s", launch.of.kernel);
             break;
         }
+        reading.idle_w = idle_w;
         reading.symbol = alloc_string(launch.of.kernel);
         VEC_PUSH(recording->readings, reading);
     }

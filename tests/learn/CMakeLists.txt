@@ -6,7 +6,7 @@ set_target_properties(small_workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJE
 lw_test(train SOURCES test_train.c USES lw_train test_support NEEDS lanewise small_workload)
 
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/mock_card)
-add_library(mock_card SHARED mock_card.c)
+add_library(mock_card SHARED mock/card.c)
 target_link_libraries(mock_card PRIVATE lw_cuda_headers)
 target_compile_options(mock_card PRIVATE -Wno-unused-parameter)
 set_target_properties(mock_card PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default

@@ -1,4 +1,4 @@
-/* Calibrating and recording, on mock_card.c. */
+/* Calibrating and recording, on mock/card.c. */
 #include <stdlib.h>
 
 #include "support/check.h"

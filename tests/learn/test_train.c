@@ -52,7 +52,7 @@ static Reading made_up(const EntryModel *model)
 {
     const ProfileEntry *entry = model->entry;
     const double time_ns = 2 * model->estimate.time_ns, watts = entry->totals.shared_requests ? 250 : 150;
-    return (Reading){(char *)entry->kernel->symbol, entry->grid, entry->block, time_ns, watts, time_ns};
+    return (Reading){(char *)entry->kernel->symbol, entry->grid, entry->block, time_ns, watts, time_ns, NAN};
 }
 
 static bool is_unseen(const ProfileEntry *entry)
@@ -103,6 +103,24 @@ static void a_trained_model_predicts_unseen_kernels(void **state)
     for (Subject subject = 0; subject < SUBJECT_COUNT; subject++)
         assert_float_equal(misses[subject] / checked, 0, subject == PORTABLE_TIME ? 0.7 : 0.35);
     learned_close(learned);
+}
+
+static double first_watts(const ModelTarget *target)
+{
+    Learned *learned = learned_for(target);
+    const EntryModel *model = analysis_entry(analysis, profile->entries.items);
+    const double watts = learned_power(learned, &model->work, &model->estimate, 1e4).corrected.value;
+    learned_close(learned);
+    return watts;
+}
+
+static void power_follows_a_cards_idle_power(void **state)
+{
+    (void)state;
+    ModelTarget h100 = target_named("h100");
+    const double before = first_watts(&h100);
+    h100.ceilings.idle_w += 10;
+    assert_float_equal(first_watts(&h100), before + 10, 0.01);
 }
 
 static void power_is_borrowed_where_none_was_measured(void **state)
@@ -189,8 +207,8 @@ static void the_first_format_still_opens(void **state)
     assert_true(trained_parse(bytes.bytes, bytes.length, &trained, &error));
     const Facts facts = {{[FACT_one] = 1, [FACT_instructions] = 1e7, [FACT_log_blocks] = 10, [FACT_fp32_share] = 0.5}};
     const Learner *learner = &trained.learners[PORTABLE_TIME];
-    assert_float_equal(learner_sum(learner, &facts), 6986.4, 0.1);
-    assert_float_equal(learner_factor(learner, &facts), 1.097172, 1e-5);
+    assert_float_equal(learner_sum(learner, &facts), 6942.5, 0.1);
+    assert_float_equal(learner_factor(learner, &facts), 1.477826, 1e-5);
     trained_free(&trained);
     text_free(&bytes);
 }
@@ -227,6 +245,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trained_model_predicts_unseen_kernels),
+        cmocka_unit_test(power_follows_a_cards_idle_power),
         cmocka_unit_test(power_is_borrowed_where_none_was_measured),
         cmocka_unit_test(shipped_models_are_of_this_release),
         cmocka_unit_test(bad_input_is_named),
