@@ -6,7 +6,10 @@
 
 #include "base/vec.h"
 
-enum { MAPPED_MARKS_BYTES = 1 << 20 }; /* from this size on, marks take memory only where they are written */
+enum {
+    MAPPED_MARKS_BYTES = 1 << 20, /* from this size on, marks take memory only where they are written */
+    MOST_IN_HUGE_PAGES = 1 << 30, /* above this, programs often touch only a few scattered bytes */
+};
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static VEC(Object *) objects; /* in order of address */
@@ -37,8 +40,10 @@ static uint8_t *marks_allocate(size_t size)
     if (size < MAPPED_MARKS_BYTES)
         return alloc_zeroed(size + 1, 1);
     void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes != MAP_FAILED)
+    if (bytes != MAP_FAILED) {
+        madvise(bytes, size <= MOST_IN_HUGE_PAGES ? size : 0, MADV_HUGEPAGE);
         return bytes;
+    }
     findings_warn("The host has no room to track which bytes of a large allocation are initialised.");
     return NULL;
 }

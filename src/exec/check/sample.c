@@ -58,7 +58,7 @@ void sample_visit(const Span *span)
         site->sample.latest = site->sample.lowest = site->sample.highest = 0;
     }
     if (contact == CONTACT_WRITE && !target->changed)
-        target->changed = changes_memory(span);
+        target->changed = !launch_of(span->gang)->request.beside_others || changes_memory(span);
     const uint32_t most = target->object->kind == OBJECT_DEVICE ? DEVICE_RUNS : HOST_VISIBLE_RUNS;
     if (!site->sample.lowest && site->sample.runs++ > 4 * most)
         return; /* it keeps going from one object to another */

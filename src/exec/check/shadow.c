@@ -2,12 +2,14 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include "check/object.h"
 
 enum {
     BUDGET_FACTOR = 7, /* with the program's own bytes and their marks, under ten times its memory */
     LEAST_BUDGET = 32 << 20,
+    CHUNK_BYTES = 2 << 20, /* a huge page */
     SPINS_BEFORE_YIELDING = 256,
 };
 
@@ -15,6 +17,8 @@ enum {
 static struct {
     pthread_mutex_t lock;
     VEC(Cell *) planes[MOST_CELL_SHIFT + 1];
+    char *chunk;
+    size_t left, chunks;
 } spare = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static size_t plane_bytes(uint32_t cell_shift)
@@ -22,15 +26,29 @@ static size_t plane_bytes(uint32_t cell_shift)
     return (size_t)(PAGE_BYTES >> cell_shift) * sizeof(Cell);
 }
 
+/* Call it with the lock. */
+static Cell *carve(size_t bytes)
+{
+    if (spare.left < bytes) {
+        spare.chunk = aligned_alloc(CHUNK_BYTES, CHUNK_BYTES);
+        spare.chunk = spare.chunk ? spare.chunk : alloc_resize(NULL, CHUNK_BYTES, 1);
+        spare.left = CHUNK_BYTES;
+        if (spare.chunks++)
+            madvise(spare.chunk, CHUNK_BYTES, MADV_HUGEPAGE);
+    }
+    spare.left -= bytes;
+    return (Cell *)(spare.chunk + spare.left);
+}
+
 static Cell *plane_take(ShadowBudget *budget, uint32_t cell_shift)
 {
+    const size_t bytes = plane_bytes(cell_shift);
     pthread_mutex_lock(&spare.lock);
-    Cell *plane =
-        spare.planes[cell_shift].count ? spare.planes[cell_shift].items[--spare.planes[cell_shift].count] : NULL;
+    Cell *plane = spare.planes[cell_shift].count ? spare.planes[cell_shift].items[--spare.planes[cell_shift].count] : carve(bytes);
     pthread_mutex_unlock(&spare.lock);
     if (budget)
-        atomic_fetch_add_explicit(&budget->used, plane_bytes(cell_shift), memory_order_relaxed);
-    return memset(plane ? plane : alloc_resize(NULL, plane_bytes(cell_shift), 1), 0, plane_bytes(cell_shift));
+        atomic_fetch_add_explicit(&budget->used, bytes, memory_order_relaxed);
+    return memset(plane, 0, bytes);
 }
 
 static void plane_give(ShadowBudget *budget, Cell *plane, uint32_t cell_shift)

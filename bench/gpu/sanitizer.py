@@ -1,0 +1,85 @@
+#!/usr/bin/env python3
+"""Sets compute-sanitizer beside `lanewise check` on the planted bugs and near misses of tests/check.
+
+compute-sanitizer gets all four of its tools, and is credited with a bug if any of them reports anything at all.
+lanewise is credited only for the planted rule at the planted line.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOLS = [["memcheck", "--leak-check", "full"], ["racecheck"], ["initcheck"], ["synccheck"]]
+
+
+@dataclass
+class Bug:
+    rule: str
+    line: int
+
+
+def planted_bugs(sources: Path) -> dict[str, Bug]:
+    return {
+        name: Bug(rule, number)
+        for path in sources.glob("*.cuh")
+        for number, line in enumerate(path.read_text().splitlines(), 1)
+        for name, rule in re.findall(r"BUG (\w+) ([\w-]+)", line)
+    }
+
+
+def ours(options: argparse.Namespace, name: str, bug: Bug | None) -> bool:
+    with tempfile.NamedTemporaryFile() as output:
+        command = [options.lanewise, "check", "--format", "json", "-o", output.name, options.program, name]
+        subprocess.run(command, capture_output=True, check=False)
+        findings = json.loads(Path(output.name).read_text())["findings"]
+    return any(not bug or (finding["rule"], finding["line"]) == (bug.rule, bug.line) for finding in findings)
+
+
+def theirs(program: str, name: str) -> list[str]:
+    """The tools that report something. It stops at the first."""
+    for tool in TOOLS:
+        command = ["compute-sanitizer", "--tool", *tool, program, name]
+        output = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stdout
+        if "Device not supported" in output or "COMPUTE-SANITIZER" not in output:
+            raise SystemExit(f"compute-sanitizer does not work on this machine:\n{output}")
+        if re.search(r"SUMMARY: [1-9]", output):
+            return tool[:1]
+    return []
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--lanewise", default=str(ROOT / "build/bin/lanewise"))
+    parser.add_argument("--program", default=str(ROOT / "build/programs/check_cases"))
+    parser.add_argument("--sources", type=Path, default=ROOT / "tests/check/programs")
+    parser.add_argument("--jobs", type=int, default=8)
+    options = parser.parse_args()
+    bugs = planted_bugs(options.sources)
+    names = subprocess.run([options.program], capture_output=True, text=True, check=True).stdout.split()
+
+    def compare(name: str) -> tuple[str, bool, bool]:
+        bug = bugs.get(name)
+        rule = bug.rule if bug else "(correct)"
+        tools = [] if rule == "deadlock" else theirs(options.program, name)  # those would hang the GPU
+        found = ours(options, name, bug)
+        print(f"{name}: {rule}; lanewise {'yes' if found else 'no'}; compute-sanitizer {tools or 'no'}", flush=True)
+        return rule, found, bool(tools)
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        results = list(pool.map(compare, names))
+    print("\n| Rule | Programs | lanewise | compute-sanitizer |\n|---|--:|--:|--:|")
+    for rule, count in sorted(Counter(rule for rule, _, _ in results).items()):
+        own = [result for result in results if result[0] == rule]
+        other = "not run" if rule == "deadlock" else sum(result[2] for result in own)
+        print(f"| {rule} | {count} | {sum(result[1] for result in own)} | {other} |")
+
+
+if __name__ == "__main__":
+    main()
