@@ -12,13 +12,16 @@ static inline uint32_t l2_fetched(uint32_t sectors)
 }
 
 typedef struct CacheShape {
-    double bytes; /* of distinct lines that it can hold */
-    double ways;
+    double size;
+    double reach; /* the bytes of other lines after which a line is as likely gone as not */
+    double ways;  /* the fewer, the wider the spread around that */
 } CacheShape;
 
 /* One multiprocessor's, beside the shared memory of that many blocks. */
 CacheShape l1_shape(const Device *device, uint32_t shared_bytes, uint32_t blocks_per_sm);
 CacheShape l2_shape(const Device *device);
+/* How long L2 keeps a written line from DRAM. */
+CacheShape l2_written_shape(const Device *device);
 /* For a line last used `distance` bytes of other lines ago. */
 double miss_chance(CacheShape cache, double distance);
 /* Whether neighbouring multiprocessors that miss a line together make one request to L2. */
@@ -27,6 +30,6 @@ bool merges_reads(const Device *device);
 /* Consecutive blocks go to one cluster of this many multiprocessors. */
 enum { CLUSTER_SMS = 16 };
 
-/* The requests that such a GPU saves when that many of a cluster's multiprocessors are to read a sector at the same
- * point in their blocks. Those of the first wave start together, and so keep in step best. */
-double merged_reads(uint32_t readers, bool in_first_wave, bool alike);
+/* The requests that such a GPU saves when that many of a cluster's multiprocessors, at least two, read a sector after
+ * `issued` instructions of their blocks. Those of the first wave start together, and all drift apart as they run. */
+double merged_reads(uint32_t readers, bool in_first_wave, uint64_t issued);

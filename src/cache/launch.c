@@ -24,9 +24,27 @@ static uint32_t wave_halvings(const CacheLaunch *launch)
     return MIN_OF(halvings, (uint32_t)MOST_WAVE_HALVINGS);
 }
 
+/* Each round after the first is in an order of its own, as on a GPU. A fixed order would give one multiprocessor whole
+ * columns of a grid whose width divides their number. */
+static uint32_t sm_of(uint64_t block, uint32_t sms)
+{
+    const uint64_t round = block / sms;
+    uint32_t sm = (uint32_t)(block - round * sms);
+    if (!round || sms == 1)
+        return sm;
+    const int bits = 32 - __builtin_clz(sms - 1);
+    const uint32_t mask = UINT32_MAX >> (32 - bits), key = (uint32_t)(round * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    do {
+        sm = (sm * (key >> 8 | 1) + (key >> 20)) & mask;
+        sm ^= sm >> (bits + 1) / 2;
+    } while (sm >= sms);
+    return sm;
+}
+
 BlockSeat block_seat(const CacheLaunch *launch, uint64_t block)
 {
-    BlockSeat seat = {.wave = block / wave_blocks(launch), .sm = (uint32_t)(block % launch->device->multiprocessors)};
+    BlockSeat seat = {
+        .block = block, .wave = block / wave_blocks(launch), .sm = sm_of(block, launch->device->multiprocessors)};
     const uint64_t position = block - seat.wave * wave_blocks(launch);
     seat.reader = position < MIN_OF(32u, launch->device->multiprocessors) ? 1u << position : 0;
     for (uint32_t hash = seat.sm * LINE_HASH_STEP; seat.depth < COUNT_OF(FIRST_LEVELS); seat.depth++) {

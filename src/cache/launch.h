@@ -29,9 +29,9 @@ typedef struct CacheLaunch {
     uint32_t blocks_per_sm, shared_bytes;
 } CacheLaunch;
 
-/* Blocks are dealt to the multiprocessors in turn, and run in waves of as many as the GPU holds. */
+/* Blocks are dealt to the multiprocessors in rounds, and run in waves of as many as the GPU holds. */
 typedef struct BlockSeat {
-    uint64_t wave;
+    uint64_t block, wave;
     uint32_t sm;
     uint32_t reader; /* its bit in Touch.readers, or 0 */
     uint32_t depth;  /* the highest level at which the L1 sample holds it */

@@ -1,11 +1,9 @@
 #include "cache/observer.h"
 
-#include "record/access.h"
-
 enum {
     /* A warp issues a batch of loads before it waits for any, so within one no line is lost. */
     L1_MOMENT_INSNS = 32,
-    L2_MOMENT_INSNS = 128,
+    L2_MOMENT_INSNS = 64,
     L2_MOMENTS_PER_DOUBLING = 64, /* late in a long block moments get longer, which bounds their number */
     FOOTPRINT_EFFORT = 1 << 29,
     REUSE_EFFORT = 1 << 27,
@@ -46,9 +44,7 @@ void observer_destroy(CacheObserver *observer)
     sample_free(&observer->lines);
     sample_free(&observer->l2);
     sample_free(&observer->l1);
-    map_free(&observer->shape_positions);
-    VEC_FREE(observer->shapes);
-    free(observer->atomic_requests);
+    requests_free(&observer->requests);
     free(observer);
 }
 
@@ -98,99 +94,6 @@ void observer_touch(CacheObserver *observer, const CacheAccess *access, uint64_t
         set_limits(observer);
 }
 
-/* The lanes whose place lies in the same unit of memory as that of the first. */
-static LaneMask lanes_like_first(const uint64_t places[WARP_LANES], LaneMask lanes, uint64_t unit)
-{
-    const uint64_t first = places[__builtin_ctz(lanes)];
-    LaneMask like = 0;
-    EACH_LANE (lane, lanes)
-        like |= (LaneMask)((places[lane] ^ first) < unit) << lane;
-    return like;
-}
-
-static void add_shapes(CacheObserver *observer, uint32_t insn, RequestShapes added)
-{
-    uint64_t *position = map_entry(&observer->shape_positions, &insn, sizeof insn);
-    if (!*position) {
-        VEC_PUSH(observer->shapes, (struct InsnShapes){.insn = insn});
-        *position = observer->shapes.count;
-    }
-    RequestShapes *sum = &observer->shapes.items[*position - 1].sum;
-    sum->requests += added.requests;
-    sum->sectors += added.sectors;
-    sum->lines += added.lines;
-    sum->turns += added.turns;
-    sum->texel_sectors += added.texel_sectors;
-}
-
-static uint64_t turns_of(const PtxInsn *insn, const uint64_t places[WARP_LANES], LaneMask lanes)
-{
-    const bool is_constant = insn->spaces[0] == PTX_CONST;
-    if (!is_constant && global_use_of(insn) != GLOBAL_ATOMIC)
-        return 0;
-    uint32_t addresses = 0, most = 0;
-    for (LaneMask like; lanes; lanes &= ~like, addresses++) {
-        like = lanes_like_first(places, lanes, 1);
-        most = MAX_OF(most, lane_count(like));
-    }
-    return is_constant ? addresses : most;
-}
-
-void observer_shape(CacheObserver *observer, const CacheAccess *access, const uint64_t places[WARP_LANES],
-                    LaneMask lanes)
-{
-    RequestShapes shape = {.requests = 1,
-                           .turns = turns_of(&observer->launch->module->insns[access->insn], places, lanes)};
-    for (LaneMask like; lanes; lanes &= ~like, shape.lines++) {
-        like = lanes_like_first(places, lanes, LINE_BYTES);
-        uint32_t sectors = 0;
-        EACH_LANE (lane, like)
-            sectors |= 1u << places[lane] / SECTOR_BYTES % LINE_SECTORS;
-        shape.sectors += lane_count(sectors);
-    }
-    add_shapes(observer, access->insn, shape);
-}
-
-void observer_texels(CacheObserver *observer, const CacheAccess *access, uint32_t sectors)
-{
-    add_shapes(observer, access->insn, (RequestShapes){.texel_sectors = sectors});
-}
-
-const RequestShapes *observed_shapes(const CacheObserver *observer, uint32_t insn)
-{
-    const uint64_t *position = map_find(&observer->shape_positions, &insn, sizeof insn);
-    return position ? &observer->shapes.items[*position - 1].sum : NULL;
-}
-
-static uint64_t *atomic_counters(CacheObserver *observer)
-{
-    if (!observer->atomic_requests)
-        observer->atomic_requests = alloc_zeroed(ATOMIC_COUNTERS, sizeof *observer->atomic_requests);
-    return observer->atomic_requests;
-}
-
-void observer_atomic(CacheObserver *observer, const uint64_t places[WARP_LANES], LaneMask lanes)
-{
-    uint64_t *counters = atomic_counters(observer), counted[ATOMIC_COUNTERS / 64] = {0};
-    EACH_LANE (lane, lanes) {
-        const uint32_t counter = (uint32_t)((uint64_t)line_hash(places[lane] / LINE_BYTES) * ATOMIC_COUNTERS >> 32);
-        counters[counter] += ~counted[counter / 64] >> counter % 64 & 1;
-        counted[counter / 64] |= UINT64_C(1) << counter % 64;
-    }
-}
-
-uint64_t observed_hottest_atomics(const CacheObserver *observer)
-{
-    if (!observer->atomic_requests)
-        return 0;
-    uint64_t most = 0, least = UINT64_MAX;
-    for (size_t i = 0; i < ATOMIC_COUNTERS; i++) {
-        most = MAX_OF(most, observer->atomic_requests[i]);
-        least = MIN_OF(least, observer->atomic_requests[i]);
-    }
-    return MAX_OF(most - least, 1u);
-}
-
 void observer_merge(CacheObserver *sum, const CacheObserver *part)
 {
     sample_merge(&sum->lines, &part->lines);
@@ -199,8 +102,5 @@ void observer_merge(CacheObserver *sum, const CacheObserver *part)
     set_limits(sum);
     for (size_t depth = 0; depth <= DEEPEST; depth++)
         sum->loaded_sectors[depth] += part->loaded_sectors[depth];
-    VEC_EACH (shapes, part->shapes)
-        add_shapes(sum, shapes->insn, shapes->sum);
-    for (size_t i = 0; part->atomic_requests && i < ATOMIC_COUNTERS; i++)
-        atomic_counters(sum)[i] += part->atomic_requests[i];
+    requests_merge(&sum->requests, &part->requests);
 }

@@ -36,6 +36,11 @@ static inline bool stamp_in_first_wave(Stamp stamp)
     return !(stamp >> (STAMP_ISSUED_BITS + STAMP_INSN_BITS + 1));
 }
 
+static inline uint64_t stamp_issued(Stamp stamp)
+{
+    return stamp >> (STAMP_INSN_BITS + 1) & ((1u << STAMP_ISSUED_BITS) - 1);
+}
+
 /* False for NEVER too. */
 static inline bool stamp_reads(Stamp stamp)
 {

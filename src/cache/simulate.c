@@ -4,6 +4,8 @@
 
 #include "cache/reuse.h"
 
+static const double MATCHING_SHARE = 0.15; /* of requests for parts of a line */
+
 /* One instruction's sectors, as the samples have them. */
 typedef struct Charge {
     double l1_missed, first_read, l2_missed;
@@ -129,7 +131,7 @@ static double count_reuse(Simulation *simulation, Replay *replay, ReuseKind kind
  * for the parts in different orders, and few requests match. */
 static bool is_read_whole(const Simulation *simulation, const Touch *touch, Stamp stamp)
 {
-    const RequestShapes *shapes = observed_shapes(simulation->observer, stamp_insn(stamp));
+    const RequestShapes *shapes = requests_of(&simulation->observer->requests, stamp_insn(stamp));
     uint32_t wanted = 0;
     for (size_t i = 0; i < LINE_SECTORS; i++)
         wanted += touch->first[i] == stamp;
@@ -145,8 +147,8 @@ static void count_merges(Simulation *simulation, const Touch *touch)
             const uint32_t readers = lane_count(left & ((1u << CLUSTER_SMS) - 1));
             charge->shared_reads += readers;
             if (readers > 1)
-                charge->merged_reads +=
-                    merged_reads(readers, stamp_in_first_wave(stamp), is_read_whole(simulation, touch, stamp));
+                charge->merged_reads += merged_reads(readers, stamp_in_first_wave(stamp), stamp_issued(stamp)) *
+                                        (is_read_whole(simulation, touch, stamp) ? 1 : MATCHING_SHARE);
         }
     }
 }
@@ -222,7 +224,7 @@ static void replay_l1(Simulation *simulation)
 
 static uint64_t texel_sectors(const Simulation *simulation, uint32_t insn)
 {
-    const RequestShapes *shapes = observed_shapes(simulation->observer, insn);
+    const RequestShapes *shapes = requests_of(&simulation->observer->requests, insn);
     return shapes ? shapes->texel_sectors : 0;
 }
 
@@ -249,7 +251,7 @@ static void bound_figures(Simulation *simulation)
 static void add_row(Simulation *simulation, const CountRow *counted, const Charge *charge)
 {
     const PtxInsn *insn = &simulation->launch->module->insns[counted->insn];
-    const RequestShapes *shapes = observed_shapes(simulation->observer, counted->insn);
+    const RequestShapes *shapes = requests_of(&simulation->observer->requests, counted->insn);
     const InsnCounts *counts = &counted->counts;
     if (!counts->global_requests && !shapes)
         return;
@@ -266,6 +268,8 @@ static void add_row(Simulation *simulation, const CountRow *counted, const Charg
         const uint64_t requests = counts->global_requests ? counts->global_requests : counts->warps;
         const uint64_t lines = whole((double)counts->global_sectors * (double)shapes->lines / (double)shapes->sectors);
         row.lines = MAX_OF(lines, counts->global_requests);
+        if (global_use_of(insn) != GLOBAL_LOAD)
+            row.l1_missed = whole((double)counts->global_sectors * (double)shapes->sent / (double)shapes->sectors);
         row.turns = whole((double)requests * (double)shapes->turns / (double)shapes->requests);
     }
     VEC_PUSH(simulation->counts->cache.rows, row);
@@ -280,7 +284,7 @@ void simulate(CacheObserver *observer, CountSet *counts)
     CacheFigures *figures = &counts->cache.figures;
     figures->sampled_launches = observer->lines.level || observer->l2.level || observer->l1.level;
     figures->simulated_launches = !figures->sampled_launches;
-    figures->hottest_atomics = observed_hottest_atomics(observer);
+    figures->hottest_atomics = requests_at_hottest_line(&observer->requests);
     measure_footprint(&simulation);
     replay_l2(&simulation);
     replay_l1(&simulation);

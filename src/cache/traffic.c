@@ -10,12 +10,14 @@
 /* Where only a footprint is known: of the reads that repeat others, L2 sees this power of their number. */
 static const double UNSEEN_REUSE_POWER = 0.35;
 
+static const double LOCAL_OVERLAP = 0.4;
 static const double WHOLE_SECTORS_SHARE = 0.75, PARTIAL_SECTORS_SHARE = 0.12;
 enum { LAUNCH_BYTES = 2560, INSN_BYTES = 16 }; /* a cold launch reads its parameters and its code */
 
 /* What a launch asks of L1, in bytes. */
 typedef struct Demand {
     double loaded, loaded_ideal, bypassing, stored, stored_ideal, atomic;
+    double sent; /* to L2, for the stores and atomics */
     double local_loaded, local_stored;
     double rows_l1_missed, rows_merged, rows_l2_missed; /* as the instructions have them, on the GPU of the run */
 } Demand;
@@ -76,10 +78,14 @@ static Demand demand_of(const Traffic *traffic, const TrafficQuery *query)
             break;
         case GLOBAL_STORE:
             demand.stored += bytes;
+            demand.sent += row ? row_bytes(traffic, row->l1_missed) : bytes;
             demand.stored_ideal += ideal;
             demand.local_stored += local;
             break;
-        case GLOBAL_ATOMIC: demand.atomic += bytes; break;
+        case GLOBAL_ATOMIC:
+            demand.atomic += bytes;
+            demand.sent += row ? row_bytes(traffic, row->l1_missed) : bytes;
+            break;
         }
     }
     return demand;
@@ -92,7 +98,7 @@ static double total_of(Misses misses)
 
 static void add_misses(Misses *misses, CacheShape cache, double distance, double bytes)
 {
-    *(distance > cache.bytes ? &misses->capacity : &misses->conflict) += bytes * miss_chance(cache, distance);
+    *(distance > cache.reach ? &misses->capacity : &misses->conflict) += bytes * miss_chance(cache, distance);
 }
 
 typedef struct Reused {
@@ -121,15 +127,26 @@ static void set_footprints(Traffic *traffic, double launches)
 }
 
 /* Of a launch that finds L2 empty: what it writes stays there until its footprint has filled it. */
-static double cold_writes(const Traffic *traffic, CacheShape l2)
+static double cold_writes(const Traffic *traffic, const Device *device)
 {
-    return traffic->footprint_written * fmax(1 - l2.bytes / fmax(traffic->footprint, 1), 0);
+    return traffic->footprint_written * fmax(1 - l2_written_shape(device).reach / fmax(traffic->footprint, 1), 0);
+}
+
+/* The L2 sample also holds the reads that L1 served, and those cannot miss. */
+static void bound_repeated_misses(Misses *misses, double most)
+{
+    const double repeated = misses->capacity + misses->conflict, room = fmax(most - misses->compulsory, 0);
+    if (repeated > room) {
+        misses->capacity *= room / repeated;
+        misses->conflict *= room / repeated;
+    }
 }
 
 static void read_model(Traffic *traffic, const TrafficQuery *query, const Demand *demand, CacheShape l1, CacheShape l2)
 {
     const CacheFigures *figures = &traffic->counts->figures;
     const double each = SECTOR_BYTES * traffic->per_modelled_launch;
+    const CacheShape written = l2_written_shape(query->device);
     set_footprints(traffic, 1 / traffic->per_modelled_launch);
 
     traffic->l1_misses = reused(traffic, REUSE_L1_READ, l1).misses;
@@ -139,15 +156,17 @@ static void read_model(Traffic *traffic, const TrafficQuery *query, const Demand
 
     traffic->l2_misses = reused(traffic, REUSE_L2_READ, l2).misses;
     traffic->l2_misses.compulsory = (double)figures->footprint_fetched * each;
-    traffic->dram_written = total_of(reused(traffic, REUSE_L2_WRITE, l2).misses);
+    bound_repeated_misses(&traffic->l2_misses, (total_of(traffic->l1_misses) + demand->atomic) *
+                                                   traffic->l2_misses.compulsory / fmax(traffic->footprint_read, 1));
+    traffic->dram_written = total_of(reused(traffic, REUSE_L2_WRITE, written).misses);
     if (query->cold) {
-        traffic->dram_written += cold_writes(traffic, l2);
+        traffic->dram_written += cold_writes(traffic, query->device);
         return;
     }
     const Reused inherited = reused(traffic, REUSE_INHERITED, l2);
     traffic->inherited = fmin(inherited.bytes - total_of(inherited.misses), traffic->l2_misses.compulsory);
     traffic->l2_misses.compulsory -= traffic->inherited;
-    traffic->dram_written += total_of(reused(traffic, REUSE_REWRITTEN, l2).misses);
+    traffic->dram_written += total_of(reused(traffic, REUSE_REWRITTEN, written).misses);
 }
 
 /* The order of accesses is unknown, so reuse is taken to be partly close and partly as far as the footprint. */
@@ -162,21 +181,25 @@ static void estimate_from_footprint(Traffic *traffic, const TrafficQuery *query,
     const double lost = total_of(whole_pass);
     traffic->inherited = query->cold ? 0 : traffic->footprint_read * (1 - lost);
     traffic->l2_misses.compulsory = traffic->footprint_read - traffic->inherited;
-    traffic->dram_written = query->cold ? cold_writes(traffic, l2) : traffic->footprint_written * lost;
+    traffic->dram_written = query->cold ? cold_writes(traffic, query->device) : traffic->footprint_written * lost;
 }
 
-/* Each thread comes back to its frame after the others on its multiprocessor have used theirs. */
-static void add_local(Traffic *traffic, const TrafficQuery *query, const Demand *demand, CacheShape l1)
+/* A thread comes back to its frame after a part of the others on its multiprocessor have used theirs. */
+static void add_local(Traffic *traffic, const TrafficQuery *query, const Demand *demand, CacheShape l1, CacheShape l2)
 {
-    const double blocks_each = ceil((double)query->blocks / query->device->multiprocessors);
-    const double threads = query->block_threads * fmin(MAX_OF(query->blocks_per_sm, 1u), blocks_each);
-    Misses misses = {0};
-    add_misses(&misses, l1, threads * query->local_bytes, 1);
-    traffic->local_read_share = total_of(misses);
-    traffic->l1_misses.capacity += misses.capacity * demand->local_loaded;
-    traffic->l1_misses.conflict += misses.conflict * demand->local_loaded;
-    traffic->l2_read += traffic->local_read_share * demand->local_loaded;
+    const double resident =
+        fmin((double)query->blocks, (double)MAX_OF(query->blocks_per_sm, 1u) * query->device->multiprocessors);
+    const double block_frames = (double)query->block_threads * query->local_bytes, frames = resident * block_frames;
+    const double own_frames = ceil(resident / query->device->multiprocessors) * block_frames;
+    add_misses(&traffic->l1_misses, l1, LOCAL_OVERLAP * own_frames, demand->local_loaded);
+    traffic->local_read_share = miss_chance(l1, LOCAL_OVERLAP * own_frames);
+    const double missed = traffic->local_read_share * demand->local_loaded;
+    traffic->l2_read += missed;
     traffic->l2_written += demand->local_stored;
+    add_misses(&traffic->l2_misses, l2, LOCAL_OVERLAP * frames, missed);
+    traffic->local_fetch_share = miss_chance(l2, LOCAL_OVERLAP * frames);
+    traffic->dram_written +=
+        miss_chance(l2_written_shape(query->device), LOCAL_OVERLAP * frames) * demand->local_stored;
 }
 
 /* Makes the instructions' figures add up to the launch's. */
@@ -213,7 +236,7 @@ Traffic traffic_of(const TrafficQuery *query)
     Traffic traffic = {.counts = &query->counts->cache,
                        .per_launch = 1 / fmax((double)query->launches, 1),
                        .per_modelled_launch = modelled > 0 ? 1 / modelled : 0,
-                       .l1_capacity = l1.bytes,
+                       .l1_capacity = l1.size,
                        .l2_capacity = (double)query->device->l2_bytes};
     const Demand demand = demand_of(&traffic, query);
     if (modelled > 0) {
@@ -234,12 +257,12 @@ Traffic traffic_of(const TrafficQuery *query)
     traffic.l1_written = demand.stored + demand.atomic + demand.local_stored;
     traffic.merged = demand.rows_merged * traffic.merged_scale;
     traffic.l2_read = total_of(traffic.l1_misses) - traffic.merged;
-    traffic.l2_written = demand.stored + demand.atomic;
-    const double loads_missed = total_of(traffic.l2_misses);
+    traffic.l2_written = demand.sent;
     scale_insns(&traffic, &demand);
+    add_local(&traffic, query, &demand, l1, l2);
+    const double loads_missed = total_of(traffic.l2_misses);
     add_other_reads(&traffic, query, &demand);
     traffic.dram_read = total_of(traffic.l2_misses);
-    add_local(&traffic, query, &demand, l1);
     traffic.l1_hit_rate = hit_rate(total_of(traffic.l1_misses), traffic.l1_read);
     traffic.l2_hit_rate = hit_rate(loads_missed, traffic.l2_read + demand.atomic);
     return traffic;
@@ -253,15 +276,16 @@ InsnTraffic traffic_of_insn(const Traffic *traffic, const PtxInsn *insn, const I
         return (InsnTraffic){0};
     const GlobalUse use = global_use_of(insn);
     const double local = local_bytes_of(insn, counts) * traffic->per_launch;
-    double missed = bytes;
+    double missed = row ? row_bytes(traffic, row->l1_missed) : bytes;
     if (use == GLOBAL_LOAD && !bypasses_l1(insn))
-        missed = fmin((row ? row_bytes(traffic, row->l1_missed) : bytes) * traffic->l1_scale, bytes);
+        missed = fmin(missed * traffic->l1_scale, bytes);
     const double merged = row ? fmin(row_bytes(traffic, row->merged) * traffic->merged_scale, missed) : 0;
     const double local_missed = local * (use == GLOBAL_LOAD ? traffic->local_read_share : 1);
     const double fetched = row ? row_bytes(traffic, row->l2_missed) : use == GLOBAL_STORE ? 0 : bytes;
     return (InsnTraffic){.l1 = bytes + local,
                          .l2 = missed - merged + local_missed,
-                         .dram = fetched * traffic->l2_scale,
+                         .dram = fetched * traffic->l2_scale +
+                                 (use == GLOBAL_LOAD ? local_missed * traffic->local_fetch_share : 0),
                          .l1_missed = missed + local_missed};
 }
 

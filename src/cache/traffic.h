@@ -45,7 +45,7 @@ typedef struct Traffic {
     /* For traffic_of_insn. */
     const CacheCounts *counts;
     double per_launch, per_modelled_launch; /* the second is 0 if no instruction has a CacheRow */
-    double l1_scale, l2_scale, merged_scale, local_read_share;
+    double l1_scale, l2_scale, merged_scale, local_read_share, local_fetch_share;
 } Traffic;
 
 /* One instruction's bytes per launch, read or written, at each level; DRAM's are reads. */

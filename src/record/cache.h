@@ -41,7 +41,7 @@ typedef struct ReuseBin {
 
 /* FIGURE(name), for one instruction's global requests on the GPU of the run. */
 #define CACHE_ROW_FIGURES(FIGURE)                                                                              \
-    FIGURE(l1_missed)     /* sectors that went on to L2, as all stores and atomics do */                       \
+    FIGURE(l1_missed)     /* sectors that went on to L2, also of stores and atomics */                         \
     FIGURE(merged)        /* of those, the ones that can share a request with a neighbouring multiprocessor */ \
     FIGURE(l2_missed)     /* sectors read from DRAM, had the launch found L2 empty */                          \
     FIGURE(texel_sectors) /* of a texture or surface instruction, which has no global_sectors */               \

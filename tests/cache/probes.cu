@@ -87,6 +87,18 @@ extern "C" __global__ void write_fields(float *data, unsigned words)
         data[(blockIdx.x * blockDim.x + threadIdx.x) * words + i] = 0;
 }
 
+/* Lanes go down a column, so it takes several warps to fill a sector. */
+extern "C" __global__ void write_columns(float *data, unsigned side)
+{
+    data[(blockIdx.x * blockDim.x + threadIdx.x) * side + blockIdx.y * blockDim.y + threadIdx.y] = 0;
+}
+
+/* The lanes of a warp share `words` counters, at an address that the compiler cannot tell is the same for all. */
+extern "C" __global__ void count_up(unsigned *data, unsigned words)
+{
+    atomicAdd(data + blockIdx.x * 64 + threadIdx.x % words * 3, 0);
+}
+
 extern "C" __global__ void product(float *data, unsigned side)
 {
     const unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
@@ -206,6 +218,11 @@ int main(int count, char **arguments)
     PROBE(local_words<32>, 2048, 256, data, 3);
     PROBE(local_words<64>, 2048, 256, data, 3);
     PROBE(local_words<256>, 2048, 256, data, 3);
+    for (unsigned side : {256, 2048})
+        for (unsigned width : {4, 8, 16, 32})
+            PROBE(write_columns, dim3(side / width, side * width / 256), dim3(width, 256 / width), data, side);
+    for (unsigned words : {1, 4})
+        PROBE(count_up, 1024, 256, (unsigned *)data, words);
     const cudaError_t status = cudaDeviceSynchronize();
     puts(cudaGetErrorName(status));
     return status != cudaSuccess;

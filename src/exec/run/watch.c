@@ -112,10 +112,10 @@ void watch_request(Gang *gang, const Request *request, const Resolved *resolved)
     lanes = find_places(gang, lanes, places);
     CacheObserver *observer = gang->watch->observer;
     const CacheAccess access = watched_access(gang, request->op, watched_use(request->op, request->stores));
-    if (lanes && observer_wants_shape(&access))
-        observer_shape(observer, &access, places, lanes);
+    if (lanes && requests_want(&access))
+        requests_add(&observer->requests, request->op->insn, &access, places, lanes);
     if (access.use == GLOBAL_ATOMIC)
-        observer_atomic(observer, places, lanes);
+        requests_add_atomic(&observer->requests, places, lanes);
     if (request->space != PTX_CONST)
         touch_lines(observer, &access, places, lanes);
 }
@@ -128,5 +128,5 @@ void watch_texels(Gang *gang, const Op *op, LaneMask lanes, const uint8_t *const
     lanes = find_places(gang, lanes, places);
     CacheObserver *observer = gang->watch->observer;
     const CacheAccess access = watched_access(gang, op, global_use_of(op->insn));
-    observer_texels(observer, &access, touch_lines(observer, &access, places, lanes));
+    requests_add_texels(&observer->requests, access.insn, touch_lines(observer, &access, places, lanes));
 }

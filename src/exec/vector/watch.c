@@ -73,17 +73,17 @@ static void touch_lines(const Gang *gang, const Plan *plan, const CacheAccess *a
     }
 }
 
-static void show_requests(const Gang *gang, const Plan *plan, const CacheAccess *access, uint64_t place)
+static void show_requests(const Gang *gang, const Op *op, const Plan *plan, const CacheAccess *access, uint64_t place)
 {
-    const bool wants_shape = observer_wants_shape(access);
+    const bool wants_shape = requests_want(access);
     EACH_WARP (warp, gang->warps) {
         uint64_t places[WARP_LANES];
         EVERY_LANE (lane)
             places[lane] = place + (uint64_t)(int64_t)plan->offsets[warp][lane];
         if (wants_shape)
-            observer_shape(gang->watch->observer, access, places, gang->lanes.warp[warp]);
+            requests_add(&gang->watch->observer->requests, op->insn, access, places, gang->lanes.warp[warp]);
         if (access->use == GLOBAL_ATOMIC)
-            observer_atomic(gang->watch->observer, places, gang->lanes.warp[warp]);
+            requests_add_atomic(&gang->watch->observer->requests, places, gang->lanes.warp[warp]);
     }
 }
 
@@ -94,8 +94,8 @@ void watch_plan(Gang *gang, const Op *op, const Plan *plan, uint64_t address, ui
         return;
     const uint64_t place = address + range->shift;
     const CacheAccess access = watched_access(gang, op, watched_use(op, op->access.stores));
-    if (access.use == GLOBAL_ATOMIC || observer_wants_shape(&access))
-        show_requests(gang, plan, &access, place);
+    if (access.use == GLOBAL_ATOMIC || requests_want(&access))
+        show_requests(gang, op, plan, &access, place);
     if (op->access.space == PTX_CONST)
         return;
     const Origin origin = {place / LINE_BYTES, line_hash(place / LINE_BYTES), (int32_t)(place % LINE_BYTES)};
