@@ -73,7 +73,7 @@ bool merges_reads(const Device *device)
 
 double merged_reads(uint32_t readers, bool in_first_wave, uint64_t issued)
 {
-    static const double LATER_PAIR_CHANCE = 0.55, FIRST_LASTING = 0.85, LATER_LASTING = 0.3, DRIFT_INSNS = 500;
+    static const double LATER_PAIR_CHANCE = 0.55, FIRST_LASTING = 0.8, LATER_LASTING = 0.3, DRIFT_INSNS = 500;
     const uint32_t most = readers - (readers + MOST_MERGED - 1) / MOST_MERGED;
     const double start_together = in_first_wave ? 1 : 1 - (1 - LATER_PAIR_CHANCE) / sqrt(readers - 1);
     const double lasting = in_first_wave ? FIRST_LASTING : LATER_LASTING;

@@ -82,10 +82,12 @@ static void add_reuse(CacheCounts *counts, ReuseKind kind, double distance_lines
                                (ReuseBin){kind, reuse_bin_of(distance_lines * LINE_BYTES), (uint64_t)llround(sectors)});
 }
 
-/* Where two patches overlap, the lines of the sparser are taken to be among those of the denser. */
+/* Where two patches overlap, the lines of the sparser are taken to be among those of the denser. An old patch is
+ * renewed where the new one has at least half its lines. */
 static void add_patch(History *history, const Patch *patch, CacheCounts *counts)
 {
     double distance = 0, unfound = 1;
+    Patch added = *patch;
     for (size_t at = history->patches.count; at-- > 0;) {
         const Patch *old = &history->patches.items[at];
         const uint64_t low = MAX_OF(old->low, patch->low), high = MIN_OF(old->high, patch->high);
@@ -99,11 +101,13 @@ static void add_patch(History *history, const Patch *patch, CacheCounts *counts)
         add_reuse(counts, REUSE_INHERITED, since, share * patch->fetched);
         add_reuse(counts, REUSE_REWRITTEN, since, share * patch->written);
         unfound -= share;
-        if (2 * found >= held)
+        if (2 * found >= held) {
             cut_out(history, at, low, high);
+            added.lines += held - found;
+        }
     }
     add_reuse(counts, REUSE_REWRITTEN, distance + history->forgotten_lines + patch->lines, unfound * patch->written);
-    VEC_PUSH(history->patches, *patch);
+    VEC_PUSH(history->patches, added);
 }
 
 void history_add(History *history, const Patch *patches, size_t count, CacheCounts *counts)

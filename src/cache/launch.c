@@ -45,8 +45,11 @@ BlockSeat block_seat(const CacheLaunch *launch, uint64_t block)
 {
     BlockSeat seat = {
         .block = block, .wave = block / wave_blocks(launch), .sm = sm_of(block, launch->device->multiprocessors)};
-    const uint64_t position = block - seat.wave * wave_blocks(launch);
-    seat.reader = position < MIN_OF(32u, launch->device->multiprocessors) ? 1u << position : 0;
+    const uint32_t sms = launch->device->multiprocessors, position = (uint32_t)(block % sms);
+    seat.round = (uint32_t)(block / sms % launch->blocks_per_sm);
+    /* After the first wave only blocks that are dealt together start together. */
+    if (position < 2 * CLUSTER_SMS && (!seat.wave || !seat.round))
+        seat.reader = 1u << (position / CLUSTER_SMS * CLUSTER_SMS + (position + 5 * seat.round) % CLUSTER_SMS);
     for (uint32_t hash = seat.sm * LINE_HASH_STEP; seat.depth < COUNT_OF(FIRST_LEVELS); seat.depth++) {
         if (FIRST_LEVELS[seat.depth] == LINES)
             continue;

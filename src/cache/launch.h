@@ -32,8 +32,9 @@ typedef struct CacheLaunch {
 /* Blocks are dealt to the multiprocessors in rounds, and run in waves of as many as the GPU holds. */
 typedef struct BlockSeat {
     uint64_t block, wave;
+    uint32_t round; /* within the wave */
     uint32_t sm;
-    uint32_t reader; /* its bit in Touch.readers, or 0 */
+    uint32_t reader; /* its bit in Touch.readers, or 0; after the first wave only the first round has any */
     uint32_t depth;  /* the highest level at which the L1 sample holds it */
 } BlockSeat;
 

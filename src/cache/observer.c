@@ -7,8 +7,6 @@ enum {
     L2_MOMENTS_PER_DOUBLING = 64, /* late in a long block moments get longer, which bounds their number */
     FOOTPRINT_EFFORT = 1 << 29,
     REUSE_EFFORT = 1 << 27,
-    MOMENT_STEP_BITS = 32,
-    MOMENT_WAVE_BITS = 20,
 };
 
 static uint32_t limit_for(uint32_t halvings)
@@ -49,10 +47,11 @@ void observer_destroy(CacheObserver *observer)
 }
 
 /* Moments sort by multiprocessor, and then by time. */
-static uint64_t moment_of(uint32_t sm, uint64_t wave, uint64_t step)
+static uint64_t moment_of(uint32_t sm, const CacheAccess *access, uint64_t step)
 {
-    return ((uint64_t)sm << MOMENT_WAVE_BITS | MIN_OF(wave, (1u << MOMENT_WAVE_BITS) - 1)) << MOMENT_STEP_BITS |
-           MIN_OF(step, UINT32_MAX);
+    const uint64_t wave = MIN_OF(access->seat->wave, (1u << MOMENT_WAVE_BITS) - 1);
+    return ((uint64_t)sm << MOMENT_WAVE_BITS | wave) << MOMENT_STEP_BITS |
+           MIN_OF(step, UINT32_MAX >> TURN_BITS) << TURN_BITS | access->turn;
 }
 
 static uint64_t l2_step(uint64_t issued)
@@ -84,12 +83,12 @@ void observer_touch(CacheObserver *observer, const CacheAccess *access, uint64_t
     if (zeros >= observer->lines.level)
         thinned |= add_touch(&observer->lines, (TouchKey){line, 0}, zeros, access, sectors);
     if (zeros >= observer->l2.level)
-        thinned |= add_touch(&observer->l2, (TouchKey){line, moment_of(0, seat->wave, l2_step(access->issued))}, zeros,
+        thinned |= add_touch(&observer->l2, (TouchKey){line, moment_of(0, access, l2_step(access->issued))}, zeros,
                              access, sectors);
     if (l1_depth >= observer->l1.level && access->use != GLOBAL_ATOMIC)
-        thinned |= add_touch(&observer->l1,
-                             (TouchKey){line, moment_of(seat->sm, seat->wave, access->issued / L1_MOMENT_INSNS)},
-                             l1_depth, access, sectors);
+        thinned |=
+            add_touch(&observer->l1, (TouchKey){line, moment_of(seat->sm, access, access->issued / L1_MOMENT_INSNS)},
+                      l1_depth, access, sectors);
     if (thinned)
         set_limits(observer);
 }

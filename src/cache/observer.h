@@ -38,9 +38,15 @@ static inline uint32_t observer_limit(const CacheObserver *observer, const Cache
 /* `sectors` has a bit for each that the access touches. */
 void observer_touch(CacheObserver *observer, const CacheAccess *access, uint64_t line, uint32_t sectors);
 
-/* The multiprocessor of a touch in the L1 sample. */
+/* A moment holds, from the top: the multiprocessor (only for L1), the wave, a step of instructions, and the turn. */
+enum { MOMENT_WAVE_BITS = 20, MOMENT_STEP_BITS = 32 };
+
 static inline uint32_t touch_sm(const Touch *touch)
 {
-    enum { SM_SHIFT = 52 };
-    return (uint32_t)(touch->key.moment >> SM_SHIFT);
+    return (uint32_t)(touch->key.moment >> (MOMENT_WAVE_BITS + MOMENT_STEP_BITS));
+}
+
+static inline bool touch_is_scattered(const Touch *touch)
+{
+    return touch->key.moment % (1u << TURN_BITS) != 0;
 }

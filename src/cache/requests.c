@@ -16,6 +16,9 @@ static void add_shapes(Requests *requests, RequestShapes added)
     sum->turns += added.turns;
     sum->sent += added.sent;
     sum->texel_sectors += added.texel_sectors;
+    sum->local_lanes += added.local_lanes;
+    sum->local_lines += added.local_lines;
+    sum->local_sectors += added.local_sectors;
 }
 
 /* The lanes whose place lies in the same unit of memory as that of the first. */
@@ -112,6 +115,21 @@ void requests_add_atomic(Requests *requests, const uint64_t places[WARP_LANES], 
         counters[counter] += ~counted[counter / 64] >> counter % 64 & 1;
         counted[counter / 64] |= UINT64_C(1) << counter % 64;
     }
+}
+
+/* A line holds the same word of each lane's stack. */
+void requests_add_local(Requests *requests, uint32_t insn, const uint64_t addresses[WARP_LANES], LaneMask lanes,
+                        uint32_t size)
+{
+    enum { WORD_BYTES = 4, SECTOR_LANES = SECTOR_BYTES / WORD_BYTES };
+    const uint32_t words = MAX_OF(size / WORD_BYTES, 1u);
+    RequestShapes shape = {.insn = insn, .local_lanes = lane_count(lanes)};
+    for (LaneMask like; lanes; lanes &= ~like, shape.local_lines += words) {
+        like = lanes_like_first(addresses, lanes, WORD_BYTES);
+        for (uint32_t first = 0; first < WARP_LANES; first += SECTOR_LANES)
+            shape.local_sectors += like >> first & ((1u << SECTOR_LANES) - 1) ? words : 0;
+    }
+    add_shapes(requests, shape);
 }
 
 void requests_add_texels(Requests *requests, uint32_t insn, uint32_t sectors)

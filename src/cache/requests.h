@@ -11,7 +11,16 @@ typedef struct CacheAccess {
     uint64_t issued; /* instructions of those warps so far */
     uint32_t insn;
     GlobalUse use;
+    uint32_t turn; /* 0, or scattered_turn for an access that has many lines for few bytes */
 } CacheAccess;
+
+enum { TURN_BITS = 4 };
+
+/* Scattered accesses can fill a cache within one moment, so there the warps of a multiprocessor take turns. */
+static inline uint32_t scattered_turn(const BlockSeat *seat, uint32_t first_warp)
+{
+    return 1 + (seat->round + first_warp / 4) % 8;
+}
 
 /* Sums over some of an instruction's requests. `lines` and `turns` are those of CacheRow. */
 typedef struct RequestShapes {
@@ -19,6 +28,7 @@ typedef struct RequestShapes {
     uint64_t requests, sectors, lines, turns;
     uint64_t sent;          /* of a store or an atomic: the sectors that go to L2 */
     uint64_t texel_sectors; /* over all its requests */
+    uint64_t local_lanes, local_lines, local_sectors;
 } RequestShapes;
 
 enum { ATOMIC_COUNTERS = 1024, WAITING_LINES = 16 };
@@ -52,6 +62,9 @@ static inline bool requests_want(const CacheAccess *access)
 void requests_add(Requests *requests, const PtxInsn *insn, const CacheAccess *access, const uint64_t places[WARP_LANES],
                   LaneMask lanes);
 void requests_add_atomic(Requests *requests, const uint64_t places[WARP_LANES], LaneMask lanes);
+/* A request to local memory, with each lane's address in its own stack. */
+void requests_add_local(Requests *requests, uint32_t insn, const uint64_t addresses[WARP_LANES], LaneMask lanes,
+                        uint32_t size);
 /* For every request of a texture or surface instruction, which the engine's counts leave out. */
 void requests_add_texels(Requests *requests, uint32_t insn, uint32_t sectors);
 void requests_merge(Requests *sum, const Requests *part);

@@ -56,7 +56,7 @@ typedef struct TouchKey {
 typedef struct Touch {
     TouchKey key;
     Stamp first[LINE_SECTORS];      /* each sector's earliest access, or NEVER */
-    uint32_t readers[LINE_SECTORS]; /* a bit for each of the first blocks in the wave */
+    uint32_t readers[LINE_SECTORS]; /* a bit for each multiprocessor of the first two clusters */
     uint8_t written;                /* a bit for each sector */
     uint8_t depth;
 } Touch;

@@ -17,9 +17,9 @@ static CacheRow scale_row(const Precedent *precedent, const CountRow *row)
     if (!known)
         return unobserved_row(row);
     const InsnCounts *before = &precedent->counts.items[known - precedent->cache.rows.items], *now = &row->counts;
-    const bool of_texels = known->texel_sectors != 0;
-    const uint64_t is = of_texels ? now->enabled : now->global_sectors;
-    const uint64_t was = of_texels ? before->enabled : before->global_sectors;
+    const bool by_lanes = !before->global_sectors;
+    const uint64_t is = by_lanes ? now->enabled : now->global_sectors;
+    const uint64_t was = by_lanes ? before->enabled : before->global_sectors;
     CacheRow result = {.insn = row->insn};
 #define SCALE(name) result.name = scaled(known->name, is, was);
     CACHE_ROW_FIGURES(SCALE)

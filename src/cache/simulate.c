@@ -4,6 +4,8 @@
 
 #include "cache/reuse.h"
 
+/* Lines that multiprocessors all over the chip gather from take room in both partitions of L2. */
+static const double SCATTERED_STRETCH = 1.3;
 static const double MATCHING_SHARE = 0.15; /* of requests for parts of a line */
 
 /* One instruction's sectors, as the samples have them. */
@@ -118,7 +120,7 @@ static Replay replay_of(CacheShape shape, double line_weight, double weight)
 }
 
 /* Counts one sector's reuse, and returns the misses to expect of it. */
-static double count_reuse(Simulation *simulation, Replay *replay, ReuseKind kind, uint32_t gap)
+static double count_reuse(Simulation *simulation, Replay *replay, ReuseKind kind, double gap)
 {
     const uint32_t bin = reuse_bin_of((gap + 0.5) * replay->line_weight * LINE_BYTES);
     simulation->reuses[kind][bin] += replay->weight;
@@ -135,20 +137,24 @@ static bool is_read_whole(const Simulation *simulation, const Touch *touch, Stam
     uint32_t wanted = 0;
     for (size_t i = 0; i < LINE_SECTORS; i++)
         wanted += touch->first[i] == stamp;
-    return !shapes || 2 * wanted * shapes->lines <= 3 * shapes->sectors;
+    return !touch_is_scattered(touch) && (!shapes || 2 * wanted * shapes->lines <= 3 * shapes->sectors);
 }
 
 static void count_merges(Simulation *simulation, const Touch *touch)
 {
     EACH_LANE (sector, touch_first_reads(touch)) {
+        if (!touch->readers[sector])
+            continue;
         const Stamp stamp = touch->first[sector];
-        Charge *charge = touch->readers[sector] ? charge_for(simulation, stamp) : NULL;
+        const bool early = stamp_in_first_wave(stamp);
+        const double rounds = early ? 1 : simulation->launch->blocks_per_sm; /* see BlockSeat.reader */
+        const double matching = is_read_whole(simulation, touch, stamp) ? 1 : MATCHING_SHARE;
+        Charge *charge = charge_for(simulation, stamp);
         for (uint32_t left = touch->readers[sector]; left; left >>= CLUSTER_SMS) {
             const uint32_t readers = lane_count(left & ((1u << CLUSTER_SMS) - 1));
-            charge->shared_reads += readers;
+            charge->shared_reads += rounds * readers;
             if (readers > 1)
-                charge->merged_reads += merged_reads(readers, stamp_in_first_wave(stamp), stamp_issued(stamp)) *
-                                        (is_read_whole(simulation, touch, stamp) ? 1 : MATCHING_SHARE);
+                charge->merged_reads += rounds * matching * merged_reads(readers, early, stamp_issued(stamp));
         }
     }
 }
@@ -163,9 +169,10 @@ static void replay_l2(Simulation *simulation)
     reuse_replay(sample->touches.items, sample->touches.count, l2_fetched, states);
     for (size_t i = 0; i < sample->touches.count; i++) {
         const Touch *touch = &sample->touches.items[i];
+        const double stretch = touch_is_scattered(touch) ? SCATTERED_STRETCH : 1;
         EACH_LANE (sector, l2_fetched(touch_first_reads(touch)) & states[i].present)
             charge_for(simulation, fetcher_of(touch, sector))->l2_missed +=
-                count_reuse(simulation, &replay, REUSE_L2_READ, states[i].gaps[sector]);
+                count_reuse(simulation, &replay, REUSE_L2_READ, states[i].gaps[sector] * stretch);
         count_merges(simulation, touch);
         EACH_LANE (sector, touch->written & states[i].dirty)
             count_reuse(simulation, &replay, REUSE_L2_WRITE, states[i].gaps[sector]);
@@ -253,7 +260,8 @@ static void add_row(Simulation *simulation, const CountRow *counted, const Charg
     const PtxInsn *insn = &simulation->launch->module->insns[counted->insn];
     const RequestShapes *shapes = requests_of(&simulation->observer->requests, counted->insn);
     const InsnCounts *counts = &counted->counts;
-    if (!counts->global_requests && !shapes)
+    const bool has_local = counts->local_lanes && shapes && shapes->local_lanes;
+    if (!counts->global_requests && !has_local && !(shapes && (shapes->requests || shapes->texel_sectors)))
         return;
     CacheRow row = unobserved_row(counted);
     row.texel_sectors = texel_sectors(simulation, counted->insn);
@@ -271,6 +279,11 @@ static void add_row(Simulation *simulation, const CountRow *counted, const Charg
         if (global_use_of(insn) != GLOBAL_LOAD)
             row.l1_missed = whole((double)counts->global_sectors * (double)shapes->sent / (double)shapes->sectors);
         row.turns = whole((double)requests * (double)shapes->turns / (double)shapes->requests);
+    }
+    if (has_local) {
+        const double weight = (double)counts->local_lanes / (double)shapes->local_lanes;
+        row.local_sectors = whole(weight * (double)shapes->local_sectors);
+        row.lines += whole(weight * (double)shapes->local_lines);
     }
     VEC_PUSH(simulation->counts->cache.rows, row);
 }

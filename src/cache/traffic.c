@@ -22,14 +22,6 @@ typedef struct Demand {
     double rows_l1_missed, rows_merged, rows_l2_missed; /* as the instructions have them, on the GPU of the run */
 } Demand;
 
-static double local_bytes_of(const PtxInsn *insn, const InsnCounts *counts)
-{
-    Totals totals = {0};
-    if (counts->local_lanes)
-        totals_add(&totals, insn, counts);
-    return (double)totals.local_bytes;
-}
-
 static double row_bytes(const Traffic *traffic, uint64_t sectors)
 {
     return (double)sectors * SECTOR_BYTES * traffic->per_modelled_launch;
@@ -45,6 +37,16 @@ static double requested_bytes(const Traffic *traffic, const InsnCounts *counts, 
 {
     const double counted = (double)counts->global_sectors * SECTOR_BYTES * traffic->per_launch;
     return counted + (row ? row_bytes(traffic, row->texel_sectors) : 0);
+}
+
+static double local_bytes_of(const Traffic *traffic, const PtxInsn *insn, const InsnCounts *counts, const CacheRow *row)
+{
+    if (row && row->local_sectors)
+        return row_bytes(traffic, row->local_sectors);
+    Totals totals = {0};
+    if (counts->local_lanes)
+        totals_add(&totals, insn, counts);
+    return (double)totals.local_bytes * traffic->per_launch;
 }
 
 static void add_load(Demand *demand, const Traffic *traffic, const PtxInsn *insn, const CacheRow *row, double bytes)
@@ -67,7 +69,7 @@ static Demand demand_of(const Traffic *traffic, const TrafficQuery *query)
             continue;
         const PtxInsn *insn = &query->module->insns[counted->insn];
         const double ideal = (double)counted->counts.global_sectors_ideal * SECTOR_BYTES * traffic->per_launch;
-        const double local = local_bytes_of(insn, &counted->counts) * traffic->per_launch;
+        const double local = local_bytes_of(traffic, insn, &counted->counts, row);
         const GlobalUse use = global_use_of(insn);
         demand.rows_l2_missed += row ? row_bytes(traffic, row->l2_missed) : use == GLOBAL_STORE ? 0 : bytes;
         switch (use) {
@@ -275,7 +277,7 @@ InsnTraffic traffic_of_insn(const Traffic *traffic, const PtxInsn *insn, const I
     if (bytes <= 0 && !counts->local_lanes)
         return (InsnTraffic){0};
     const GlobalUse use = global_use_of(insn);
-    const double local = local_bytes_of(insn, counts) * traffic->per_launch;
+    const double local = local_bytes_of(traffic, insn, counts, row);
     double missed = row ? row_bytes(traffic, row->l1_missed) : bytes;
     if (use == GLOBAL_LOAD && !bypasses_l1(insn))
         missed = fmin(missed * traffic->l1_scale, bytes);

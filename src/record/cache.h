@@ -39,12 +39,13 @@ typedef struct ReuseBin {
     uint64_t sectors;
 } ReuseBin;
 
-/* FIGURE(name), for one instruction's global requests on the GPU of the run. */
+/* FIGURE(name), for one instruction's requests on the GPU of the run. */
 #define CACHE_ROW_FIGURES(FIGURE)                                                                              \
     FIGURE(l1_missed)     /* sectors that went on to L2, also of stores and atomics */                         \
     FIGURE(merged)        /* of those, the ones that can share a request with a neighbouring multiprocessor */ \
     FIGURE(l2_missed)     /* sectors read from DRAM, had the launch found L2 empty */                          \
     FIGURE(texel_sectors) /* of a texture or surface instruction, which has no global_sectors */               \
+    FIGURE(local_sectors) /* of its requests to local memory; 0 if none of those was sampled */                \
     FIGURE(lines)         /* distinct 128-byte lines per request, summed */                                    \
     FIGURE(turns) /* per request, summed: an atomic's most lanes on one address, or a constant load's addresses */
 

@@ -161,6 +161,23 @@ template <int WORDS> __global__ void local_words(float *data, unsigned step)
     KEEP(sum);
 }
 
+/* Reads each texel twice: itself, and from the next warp. */
+extern "C" __global__ void texture_reads(float *data, cudaTextureObject_t texture)
+{
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    KEEP(tex1Dfetch<float>(texture, i) + tex1Dfetch<float>(texture, i ^ 32));
+}
+
+static cudaTextureObject_t texture_of(float *data, size_t bytes)
+{
+    cudaResourceDesc resource = {cudaResourceTypeLinear};
+    resource.res.linear = {data, cudaCreateChannelDesc<float>(), bytes};
+    const cudaTextureDesc sampling = {};
+    cudaTextureObject_t texture = 0;
+    cudaCreateTextureObject(&texture, &resource, &sampling, nullptr);
+    return texture;
+}
+
 #define PROBE(kernel, grid, block, ...)   \
     if (number++ == wanted || wanted < 0) \
     kernel<<<grid, block>>>(__VA_ARGS__)
@@ -223,6 +240,7 @@ int main(int count, char **arguments)
             PROBE(write_columns, dim3(side / width, side * width / 256), dim3(width, 256 / width), data, side);
     for (unsigned words : {1, 4})
         PROBE(count_up, 1024, 256, (unsigned *)data, words);
+    PROBE(texture_reads, 1024, 256, data, texture_of(data, MIB));
     const cudaError_t status = cudaDeviceSynchronize();
     puts(cudaGetErrorName(status));
     return status != cudaSuccess;

@@ -136,7 +136,7 @@ static void l1_holds_what_fits(void **state)
 static void a_nearly_full_cache_has_conflict_misses(void **state)
 {
     (void)state;
-    Rig *rig = run_once(ROUNDS(196608, 4, "ld.global.f32"), 8);
+    Rig *rig = run_once(ROUNDS(225280, 4, "ld.global.f32"), 8);
     const Misses misses = traffic_on(rig, "h100", true).l1_misses;
     assert_true(misses.capacity == 0 && misses.conflict > 0.05 * misses.compulsory);
     close_rig(rig);
@@ -170,7 +170,8 @@ static void neighbours_merge_their_misses_on_hopper(void **state)
                         "st.global.f32 [%own+1048576], %f0; ret;",
                         SMS);
     const Traffic hopper = traffic_on(rig, "h100", true);
-    assert_true(hopper.l2_read == SMS * KIB / 4 && hopper.merged == 3 * hopper.l2_read);
+    assert_near(hopper.l2_read, SMS * KIB / 4.0, 0.05);
+    assert_near(hopper.l2_read + hopper.merged, SMS * KIB, 0.0);
     assert_true(traffic_on(rig, "a100", true).l2_read == SMS * KIB);
     close_rig(rig);
 }

@@ -8,7 +8,7 @@
 
 #define TRUTH SOURCE_DIR "/tests/truth/"
 
-enum { KERNELS = 39, MOST_COLUMNS = 32 };
+enum { KERNELS = 39, MOST_COLUMNS = 32, SECTOR_BYTES = 32 };
 
 static json_t *report;
 
@@ -81,6 +81,28 @@ static void counts_equal_the_recorded_ones(void **state)
     assert_int_equal(compared, KERNELS * 12);
 }
 
+static void traffic_is_near_the_recorded(void **state)
+{
+    (void)state;
+    char *table = alloc_string(read_text(TRUTH "patterns-h100.csv")), *rows = table;
+    assert_contains(strsep(&rows, "\n"), ",l2_sectors,dram_read_bytes");
+    size_t near = 0;
+    for (size_t position = 0; rows && *rows; position++) {
+        char *cells = strsep(&rows, "\n"), *last = strrchr(cells, ',');
+        *last = '\0';
+        json_t *caches = json_at(json_array_get(json_at(report, "kernels"), position), "caches");
+        const double l2 = json_number_at(caches, "l2.read_bytes") + json_number_at(caches, "l2.written_bytes");
+        const double ratios[] = {l2 / SECTOR_BYTES / strtod(strrchr(cells, ',') + 1, NULL),
+                                 json_number_at(caches, "dram.read_bytes") / strtod(last + 1, NULL)};
+        for (size_t i = 0; i < COUNT_OF(ratios); i++) {
+            assert_float_equal(ratios[i], 1, 0.25);
+            near += ratios[i] > 0.97 && ratios[i] < 1.03;
+        }
+    }
+    free(table);
+    assert_true(near > KERNELS);
+}
+
 static void findings_are_raised(void **state)
 {
     (void)state;
@@ -125,7 +147,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_equal_the_recorded_hashes), /* makes the report that the others read */
         cmocka_unit_test(counts_equal_the_recorded_ones),    cmocka_unit_test(findings_are_raised),
-        cmocka_unit_test(sound_kernels_raise_none),          cmocka_unit_test(the_host_does_not_matter),
+        cmocka_unit_test(traffic_is_near_the_recorded),      cmocka_unit_test(sound_kernels_raise_none),
+        cmocka_unit_test(the_host_does_not_matter),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,3 +130,18 @@ void watch_texels(Gang *gang, const Op *op, LaneMask lanes, const uint8_t *const
     const CacheAccess access = watched_access(gang, op, global_use_of(op->insn));
     requests_add_texels(&observer->requests, access.insn, touch_lines(observer, &access, places, lanes));
 }
+
+void watch_local(const Gang *gang, const Op *op)
+{
+    if (!op->insn || op->insn->spaces[0] == PTX_PARAM) /* a call's arguments are in registers on a GPU */
+        return;
+    const CacheAccess access = watched_access(gang, op, GLOBAL_LOAD);
+    if (!requests_want(&access))
+        return;
+    EACH_WARP (warp, gang->warps) {
+        uint64_t addresses[WARP_LANES];
+        request_addresses(gang, op, warp, addresses);
+        requests_add_local(&gang->watch->observer->requests, access.insn, addresses, gang->lanes.warp[warp],
+                           access_size(&op->access));
+    }
+}

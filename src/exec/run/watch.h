@@ -48,3 +48,5 @@ static inline CacheAccess watched_access(const Gang *gang, const Op *op, GlobalU
 
 void watch_request(Gang *gang, const Request *request, const Resolved *resolved);
 void watch_texels(Gang *gang, const Op *op, LaneMask lanes, const uint8_t *const texels[WARP_LANES]);
+/* For an access that is, or may be, to local memory. */
+void watch_local(const Gang *gang, const Op *op);

@@ -1,5 +1,5 @@
 /* Local memory. It is interleaved by word, so where the lanes agree on an address a word is one row. */
-#include "exec/run/request.h"
+#include "exec/run/watch.h"
 #include "exec/vector/lanes.h"
 
 static void move_doubles(Gang *gang, Rows data, uint32_t address, bool stores)
@@ -109,6 +109,8 @@ static const Op *access_local(Gang *gang, const Op *op)
 {
     const Access *access = &op->access;
     const Operand *varying = &op->operands[OPERAND_ADDRESS];
+    if (__builtin_expect(gang->watch != NULL, 0))
+        watch_local(gang, op);
     const uint64_t first = lane_read(gang, *varying, gang->warp_begin, first_lane(gang->lanes.warp[gang->warp_begin]));
     const uint64_t address = request_address(access, request_base(gang, op), first) - window_for(access);
     if (address >= gang->local_bytes || (address & (access_size(access) - 1)) ||

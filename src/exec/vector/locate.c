@@ -186,7 +186,7 @@ ALWAYS_INLINE const Op *access_space(Gang *gang, const Op *op, Rows rows, uint64
     tally->cost += cost->actual;
     tally->ideal += cost->ideal;
     if (!shared && __builtin_expect(gang->watch != NULL, 0))
-        watch_plan(gang, op, plan, address, cost->actual);
+        watch_plan(gang, op, plan, address, *cost);
     gang->access_step = shared ? 0 : address - site->last_address;
     site->last_address = address;
     access->move(gang, op, plan, shared ? shared_bytes(gang, address) : (char *)(uintptr_t)address);

@@ -4,7 +4,7 @@
 #include "exec/run/watch.h"
 #include "exec/vector/lanes.h"
 
-enum { LINE_SHIFT = 7, SECTOR_SHIFT = 5 };
+enum { LINE_SHIFT = 7, SECTOR_SHIFT = 5, SCATTERED_SECTORS = 12 };
 
 /* The first lane's line, from which the others are counted. */
 typedef struct Origin {
@@ -87,20 +87,22 @@ static void show_requests(const Gang *gang, const Op *op, const Plan *plan, cons
     }
 }
 
-void watch_plan(Gang *gang, const Op *op, const Plan *plan, uint64_t address, uint32_t sectors)
+void watch_plan(Gang *gang, const Op *op, const Plan *plan, uint64_t address, PlanCost cost)
 {
     const WatchedRange *range = watched_range(gang->watch, gang->sites[op->access.site].range);
     if (!range->is_device_memory)
         return;
     const uint64_t place = address + range->shift;
-    const CacheAccess access = watched_access(gang, op, watched_use(op, op->access.stores));
+    CacheAccess access = watched_access(gang, op, watched_use(op, op->access.stores));
+    if (cost.actual >= SCATTERED_SECTORS * gang->warp_count && cost.actual >= 2 * cost.ideal)
+        access.turn = scattered_turn(access.seat, gang->first_warp);
     if (access.use == GLOBAL_ATOMIC || requests_want(&access))
         show_requests(gang, op, plan, &access, place);
     if (op->access.space == PTX_CONST)
         return;
     const Origin origin = {place / LINE_BYTES, line_hash(place / LINE_BYTES), (int32_t)(place % LINE_BYTES)};
     const uint32_t limit = observer_limit(gang->watch->observer, &access);
-    observer_count(gang->watch->observer, &access, sectors);
+    observer_count(gang->watch->observer, &access, cost.actual);
     if (least_hash(gang, plan, origin) <= limit)
         touch_lines(gang, plan, &access, origin, limit);
 }
