@@ -45,13 +45,12 @@ static Sharing sharing_of(const uint64_t places[WARP_LANES], LaneMask lanes)
     return sharing;
 }
 
-/* Lanes at one address go to L2 one after another, unless they are a whole request of integers that ptxas combines. */
-static void add_atomic_shape(RequestShapes *shape, const PtxInsn *insn, const uint64_t places[WARP_LANES],
+/* Lanes at one address go to L2 one after another, unless ptxas can see that and combine their integers. */
+static void add_atomic_shape(RequestShapes *shape, const PtxInsn *insn, bool uniform, const uint64_t places[WARP_LANES],
                              LaneMask lanes)
 {
-    const Sharing sharing = sharing_of(places, lanes);
-    shape->turns = sharing.most_lanes;
-    if (sharing.addresses == 1 && ptx_type_kind(insn->types[0]) != PTX_KIND_FLOAT && !ptx_has_modifier(insn, "cas")) {
+    shape->turns = sharing_of(places, lanes).most_lanes;
+    if (uniform && ptx_type_kind(insn->types[0]) != PTX_KIND_FLOAT && !ptx_has_modifier(insn, "cas")) {
         shape->sent = 1;
         return;
     }
@@ -84,7 +83,7 @@ void requests_add(Requests *requests, const PtxInsn *insn, const CacheAccess *ac
 {
     RequestShapes shape = {.insn = access->insn, .requests = 1};
     if (access->use == GLOBAL_ATOMIC)
-        add_atomic_shape(&shape, insn, places, lanes);
+        add_atomic_shape(&shape, insn, access->uniform, places, lanes);
     else if (insn->spaces[0] == PTX_CONST)
         shape.turns = sharing_of(places, lanes).addresses;
     for (LaneMask like; lanes; lanes &= ~like, shape.lines++) {

@@ -11,6 +11,7 @@ typedef struct CacheAccess {
     uint64_t issued; /* instructions of those warps so far */
     uint32_t insn;
     GlobalUse use;
+    bool uniform;  /* the code shows that all lanes have one address */
     uint32_t turn; /* 0, or scattered_turn for an access that has many lines for few bytes */
 } CacheAccess;
 
@@ -31,7 +32,7 @@ typedef struct RequestShapes {
     uint64_t local_lanes, local_lines, local_sectors;
 } RequestShapes;
 
-enum { ATOMIC_COUNTERS = 1024, WAITING_LINES = 16 };
+enum { ATOMIC_COUNTERS = 1024, WAITING_LINES = 8 };
 
 /* The lines that the warps of one access have stored to, while they wait to go to L2. */
 typedef struct WaitingStores {

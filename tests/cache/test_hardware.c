@@ -63,7 +63,8 @@ static void traffic_is_near_the_recorded(void **state)
         {17, "l1_rounds"},      {20, "l1_rounds"},        {27, "read_together"}, {30, "read_together"},
         {32, "read_together"},  {35, "read_after_write"}, {36, "strided_read"},  {38, "strided_write"},
         {42, "write_together"}, {47, "write_fields"},     {52, "tiled_product"}, {62, "row_sums"},
-        {71, "gather"},         {74, "atomic_add"},       {75, "local_words"},
+        {71, "gather"},         {74, "atomic_add"},       {75, "local_words"},   {80, "write_columns"},
+        {87, "count_up"},
     };
     bool near = true;
     for (size_t i = 0; i < COUNT_OF(probes); i++) {

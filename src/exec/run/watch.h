@@ -43,7 +43,11 @@ static inline GlobalUse watched_use(const Op *op, bool stores)
 
 static inline CacheAccess watched_access(const Gang *gang, const Op *op, GlobalUse use)
 {
-    return (CacheAccess){.seat = &gang->block->seat, .issued = gang->issued, .insn = op->insn->index, .use = use};
+    return (CacheAccess){.seat = &gang->block->seat,
+                         .issued = gang->issued,
+                         .insn = op->insn->index,
+                         .use = use,
+                         .uniform = !op->operands[OPERAND_ADDRESS].stride};
 }
 
 void watch_request(Gang *gang, const Request *request, const Resolved *resolved);
