@@ -78,6 +78,15 @@ static Figures figures_of(const Device *device)
     }};
 }
 
+static bool same_figures(const Device *a, const Device *b)
+{
+    const Figures of_a = figures_of(a), of_b = figures_of(b);
+    for (Column column = 0; column < COLUMN_COUNT; column++)
+        if (of_a.of[column] != of_b.of[column])
+            return false;
+    return true;
+}
+
 static uint32_t rounded(double value)
 {
     return (uint32_t)lround(value);
@@ -226,8 +235,7 @@ static bool add_row(const Sheet *sheet, const SheetRow *cells, bool is_users, De
     const char *name = sheet_cell(cells, sheet_column(sheet, "name"));
     DeviceRow *replaced = is_users ? row_named(table, name, NULL) : NULL;
     DeviceRow row = replaced ? *replaced : (DeviceRow){0};
-    const Figures before = figures_of(&row.device);
-    Figures figures = before;
+    Figures figures = figures_of(&row.device);
     if (!read_names(name, sheet_cell(cells, sheet_column(sheet, "aliases")), &row, error) ||
         !read_figures(sheet, cells, table, &figures, error) ||
         (is_users && !check_aliases(table, &row, replaced, error)))
@@ -240,7 +248,7 @@ static bool add_row(const Sheet *sheet, const SheetRow *cells, bool is_users, De
         VEC_PUSH(*table, row);
         return true;
     }
-    if (memcmp(&row.device, &replaced->device, sizeof row.device) != 0) {
+    if (!same_figures(&row.device, &replaced->device)) {
         if (replaced->is_users)
             return error_set(error, "an earlier row gives other figures for the %s", row.device.name);
         row.is_users = true;

@@ -24,6 +24,9 @@ static uint32_t kernels_in(const Examples *examples)
 /* `ordinal` is the kernel's place among those of the examples, from 1; 0 until it has one. */
 static void add_example(Examples *examples, uint32_t *ordinal, const Facts *facts, double answer)
 {
+    for (Fact fact = 0; fact < FACT_COUNT; fact++)
+        if (!isfinite(facts->of[fact])) /* as for a kernel that needs a unit which the GPU lacks */
+            return;
     if (!*ordinal)
         *ordinal = kernels_in(examples) + 1;
     VEC_PUSH(*examples, (Example){*facts, answer, *ordinal - 1});

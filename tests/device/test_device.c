@@ -136,10 +136,29 @@ static void compare_with_cuda(const Device *device, uint32_t threads, uint32_t r
                  cuda.activeBlocksPerMultiprocessor, cuda.limitingFactors);
 }
 
+/* The table, and a row for each other architecture that CUDA's calculator knows. */
+static DeviceTable every_architecture(void)
+{
+    static const char others[] =
+        "name,compute_capability,shared_kib_per_sm,max_threads_per_sm,max_blocks_per_sm,"
+        "registers_per_sm,sms,boost_mhz,memory_gib,bandwidth_gbs,l2_kib,fp32_lanes_per_sm,fp64_lanes_per_sm\n"
+#define ROW(capability, limits) "sm" capability "," capability "," limits ",65536,10,1000,8,100,1024,128,2\n"
+        ROW("3.0", "48,2048,16") ROW("5.0", "64,2048,32") ROW("5.2", "96,2048,32") ROW("7.2", "96,2048,32")
+            ROW("8.7", "164,1536,16") ROW("10.3", "228,2048,32") ROW("11.0", "228,1536,24") ROW("12.1", "100,1536,24");
+    DeviceTable table = {0};
+    VEC_EACH (row, device_table())
+        VEC_PUSH(table, *row);
+    Error error;
+    if (!device_table_parse(others, strlen(others), &table, &error))
+        fail_msg("%s", error.message);
+    return table;
+}
+
 static void occupancy_agrees_with_cuda(void **state)
 {
     (void)state;
-    VEC_EACH (row, device_table()) {
+    DeviceTable table = every_architecture();
+    VEC_EACH (row, table) {
         const Device *device = &row->device;
         if (device->sm / 10 > __CUDA_OCC_MAJOR__)
             continue;
@@ -149,6 +168,7 @@ static void occupancy_agrees_with_cuda(void **state)
         for (uint32_t bytes = 0; bytes <= device->shared_per_sm + 1; bytes += bytes % 128 ? 127 : 1)
             compare_with_cuda(device, 32 + bytes % 3 * 48, 24, bytes);
     }
+    VEC_FREE(table);
 }
 
 static void the_best_block_is_cudas(void **state)
