@@ -2,6 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 
 define build
@@ -9,12 +10,23 @@ define build
 	@cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 endef
 
-.PHONY: all setup demo test bench bench-gpu lint clean
+.PHONY: all install deb tarball setup demo test bench bench-gpu lint clean
 .NOTPARALLEL:
 
 all:
 	@command -v cmake >/dev/null || { echo "cmake is missing; \`make setup\` installs what the build needs" >&2; exit 1; }
 	$(call build,all)
+
+install: setup
+	$(call build,installed)
+	DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+deb: setup
+	$(call build,installed)
+	@packaging/deb.sh $(BUILD)
+
+tarball: setup
+	@JOBS=$(JOBS) packaging/tarball.sh $(BUILD)
 
 setup:
 	@scripts/setup.sh build

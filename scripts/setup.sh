@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 declare -A packages=(
     [build]="build-essential cmake libdw-dev libjansson-dev liblz4-dev libsqlite3-dev libzstd-dev zlib1g-dev
              node-d3-axis node-d3-scale node-d3-selection node-d3-shape node-d3-zoom"
-    [test]="libcmocka-dev libopenmpi-dev libpng-dev openmpi-bin"
+    [test]="libcmocka-dev libopenmpi-dev libpng-dev openmpi-bin pkg-config"
     [bench]="ocl-icd-opencl-dev oclgrind pocl-opencl-icd"
     [lint]="git node-typescript ocl-icd-opencl-dev shellcheck"
 )

@@ -105,13 +105,16 @@ int command_check(int argc, char **argv)
         PROGRAM_OPTIONS(request.program),
         {.name = "quiet", .letter = 'q', .help = "print nothing if all is well", .flag = &request.program.quiet},
     };
-    const Usage usage = {.synopsis = "check [OPTION...] [--] PROGRAM|SOURCE.cu [ARGUMENT...]",
-                         .description =
-                             "Runs a CUDA program and its children on the cpu engine, and reports their errors.\n"
-                             "Exits with 1 if it finds any, if the program fails, or if no kernel runs.",
-                         .options = options,
-                         .option_count = COUNT_OF(options),
-                         .runs_program = true};
+    const Usage usage = {
+        .synopsis = "check [OPTION...] [--] PROGRAM|SOURCE.cu [ARGUMENT...]",
+        .description = "Runs a CUDA program and its children on the cpu engine, and reports their errors.\n"
+                       "Exits with 1 if it finds any, if the program fails, or if no kernel runs.",
+        .examples = "lanewise check app.cu\n"
+                    "lanewise check --tool race,sync ./a.out\n"
+                    "lanewise check --suppressions known.txt --format sarif -o check.sarif -- ctest -j4\n",
+        .options = options,
+        .option_count = COUNT_OF(options),
+        .runs_program = true};
     program_parse(&request.program, &usage, argc, argv);
     Error error;
     int status;

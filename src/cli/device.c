@@ -228,11 +228,10 @@ int command_device(int argc, char **argv)
                          .description =
                              "Describes a GPU of the table, or with no name, those of this machine.\n"
                              "Add your own rows in ~/.config/lanewise/devices.csv, or in the file that " ENV_DEVICES
-                             " names.\n\n"
-                             "Examples:\n"
-                             "  lanewise device a100\n"
-                             "  lanewise device --list\n"
-                             "  lanewise device --measure",
+                             " names.",
+                         .examples = "lanewise device a100\n"
+                                     "lanewise device --list\n"
+                                     "lanewise device --measure\n",
                          .options = options,
                          .option_count = COUNT_OF(options)};
     const Operands operands = options_parse(&usage, argc, argv);

@@ -86,10 +86,9 @@ int command_diff(int argc, char **argv)
     const Usage usage = {
         .synopsis = "diff OLD.lw NEW.lw [OPTION...]",
         .description = "Compares two profiles, kernel by kernel and line by line: time, counts and findings.\n"
-                       "The cpu engine's times have no noise, so this can gate a pull request with no GPU.\n\n"
-                       "Examples:\n"
-                       "  lanewise diff before.lw after.lw\n"
-                       "  lanewise diff main.lw branch.lw --fail-above 2 --format markdown -o comment.md",
+                       "The cpu engine's times have no noise, so this can gate a pull request with no GPU.",
+        .examples = "lanewise diff before.lw after.lw\n"
+                    "lanewise diff main.lw branch.lw --fail-above 2 --format markdown -o comment.md\n",
         .options = options,
         .option_count = COUNT_OF(options),
     };

@@ -89,6 +89,8 @@ int command_explain(int argc, char **argv)
         .synopsis = "explain [RULE...]",
         .description = "Teaches a rule: why it costs time, when it is raised, and a before and after.\n"
                        "Without one, it lists the rules.",
+        .examples = "lanewise explain\n"
+                    "lanewise explain bank-conflict\n",
     };
     const Operands rules = options_parse(&usage, argc, argv);
     for (size_t i = 0; i < rules.count; i++)

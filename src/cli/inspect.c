@@ -289,6 +289,8 @@ int command_inspect(int argc, char **argv)
                          .description =
                              "Lists the kernels of a program, library, object file, fatbin, cubin or PTX file: their "
                              "targets, registers, shared memory and static instruction mix. Nothing is run.",
+                         .examples = "lanewise inspect ./a.out\n"
+                                     "lanewise inspect kernels.ptx --format json\n",
                          .options = options,
                          .option_count = COUNT_OF(options)};
     const Operands operands = options_parse(&usage, argc, argv);

@@ -8,7 +8,7 @@
 
 typedef struct Command {
     const char *name;
-    int (*function)(int argc, char **argv); /* NULL for a name that a later release will take */
+    int (*function)(int argc, char **argv);
     const char *summary;
 } Command;
 
@@ -33,8 +33,7 @@ static void print_help(FILE *out)
           "Says why a CUDA kernel is slow, and at which source line.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (commands[i].function)
-            fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].summary);
+        fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].summary);
     fputs("\nTo start: nvcc -lineinfo app.cu && lanewise run ./a.out\n"
           "`lanewise COMMAND --help` lists a command's options; `lanewise --version` prints the version.\n",
           out);
@@ -42,14 +41,9 @@ static void print_help(FILE *out)
 
 static int dispatch(int argc, char **argv)
 {
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(argv[0], commands[i].name) != 0)
-            continue;
-        if (commands[i].function)
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[0], commands[i].name) == 0)
             return commands[i].function(argc, argv);
-        cli_say("this release has no `%s` command yet; `lanewise --help` lists those it has", argv[0]);
-        return EXIT_BAD_INPUT;
-    }
     if (strpbrk(argv[0], "/."))
         cli_say("\"%s\" is not a command; to profile a program, use `lanewise run %s`", argv[0], argv[0]);
     else

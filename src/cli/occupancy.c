@@ -142,10 +142,9 @@ int command_occupancy(int argc, char **argv)
     };
     const Usage usage = {.synopsis = "occupancy --gpu NAME --threads N --registers N [OPTION...]",
                          .description =
-                             "Works out how many blocks a multiprocessor holds at once, and what limits them.\n\n"
-                             "Examples:\n"
-                             "  lanewise occupancy --gpu t4 --threads 256 --registers 72\n"
-                             "  lanewise occupancy --threads 128 --registers 40 --shared 16384 --blocks 4096",
+                             "Works out how many blocks a multiprocessor holds at once, and what limits them.",
+                         .examples = "lanewise occupancy --gpu t4 --threads 256 --registers 72\n"
+                                     "lanewise occupancy --threads 128 --registers 40 --shared 16384 --blocks 4096\n",
                          .options = options,
                          .option_count = COUNT_OF(options)};
     const Operands operands = options_parse(&usage, argc, argv);

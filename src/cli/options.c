@@ -43,26 +43,23 @@ int usage_error(const Usage *usage, const char *format, ...)
     return usage->passes_status ? EXIT_OWN_FAILURE : EXIT_BAD_INPUT;
 }
 
-static bool has_target(const Option *option)
-{
-    return option->text || option->flag || option->number || option->choice;
-}
-
 static void print_help(const Usage *usage)
 {
     enum { HELP_COLUMN = 27 };
-    printf("usage: lanewise %s\n\n%s\n\n", usage->synopsis, usage->description);
+    printf("usage: lanewise %s\n\n%s\n%s", usage->synopsis, usage->description,
+           usage->option_count ? "\nOptions:\n" : "");
     for (const Option *option = usage->options; option < usage->options + usage->option_count; option++) {
-        if (!has_target(option))
-            continue;
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
         width += printf("--%s %s", option->name, option->argument ? option->argument : "");
-        if (width >= HELP_COLUMN) {
+        if (width + 2 > HELP_COLUMN) {
             putchar('\n');
             width = 0;
         }
         printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
     }
+    fputs("\nExamples:\n", stdout);
+    for (const char *line = usage->examples; *line; line = strchr(line, '\n') + 1)
+        printf("  %.*s\n", (int)strcspn(line, "\n"), line);
 }
 
 /* The position of a word, in any letter case, in a list such as "text|json"; or -1. */
@@ -94,8 +91,6 @@ static bool store_choice(const Option *option, const char *value, Error *error)
     *option->choice = position_in(option->argument, value);
     if (*option->choice >= 0)
         return true;
-    if (position_in(option->planned, value) >= 0)
-        return error_set(error, "this release has no --%s %s yet; it takes %s", option->name, value, option->argument);
     return error_set(error, "--%s takes %s, not \"%s\"", option->name, option->argument, value);
 }
 
@@ -125,8 +120,6 @@ static bool take_option(const Usage *usage, char *const *argv, int *at, Error *e
     const Option *option = find_option(usage, argv[*at], &value);
     if (!option)
         return error_set(error, "unknown option %s", argv[*at]);
-    if (!has_target(option))
-        return error_set(error, "this release has no --%s yet", option->name);
     if (option->flag) {
         *option->flag = true;
         return !value || error_set(error, "--%s takes no value", option->name);

@@ -17,14 +17,12 @@ typedef struct Option {
     uint32_t *number; /* from `least` to `most` */
     uint32_t least, most;
     int *choice; /* the position of the word in `argument` */
-    /* Names that later releases will take, and that are refused by name until then: words of a choice, as in
-     * "html|trace", or with no target at all, the option itself. --help shows neither. */
-    const char *planned;
 } Option;
 
 typedef struct Usage {
     const char *synopsis;    /* "report FILE.lw... [OPTION...]" */
     const char *description; /* a sentence or two */
+    const char *examples;    /* command lines, each with its newline */
     const Option *options;
     size_t option_count;
     bool runs_program;  /* the first operand ends the options */

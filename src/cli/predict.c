@@ -144,10 +144,9 @@ int command_predict(int argc, char **argv)
     const Usage usage = {
         .synopsis = "predict FILE.lw... [OPTION...]",
         .description = "Says what time, power and energy a profile's kernels would take on other GPUs.\n"
-                       "The profile can be from either engine. If it has measured times, they are used.\n\n"
-                       "Examples:\n"
-                       "  lanewise predict lanewise.lw --gpu a100,t4\n"
-                       "  lanewise predict lanewise.lw --gpu all --kernel matmul --format json",
+                       "The profile can be from either engine. If it has measured times, they are used.",
+        .examples = "lanewise predict lanewise.lw --gpu a100,t4\n"
+                    "lanewise predict lanewise.lw --gpu all --kernel matmul --format json\n",
         .options = options,
         .option_count = COUNT_OF(options),
     };

@@ -54,6 +54,7 @@ int command_recover(int argc, char **argv)
         .description =
             "Writes the profiles of runs that were killed along with lanewise, from the logs that they left.\n"
             "Without a folder, it finds this host's in TMPDIR, or else in /tmp.",
+        .examples = "lanewise recover\n",
         .options = options,
         .option_count = COUNT_OF(options),
     };

@@ -96,6 +96,9 @@ int command_report(int argc, char **argv)
         .synopsis = "report FILE.lw... [OPTION...]",
         .description = "Prints a profile that `lanewise run` wrote. Several profiles are merged into one report.\n"
                        "Unless they are the ranks of one job, it also compares them, as a sweep.",
+        .examples = "lanewise report lanewise.lw --kernel matmul --source\n"
+                    "lanewise report lanewise.lw --format html -o report.html\n"
+                    "lanewise report rank*.lw --format trace -o trace.json\n",
         .options = options,
         .option_count = COUNT_OF(options),
     };

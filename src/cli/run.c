@@ -68,6 +68,10 @@ static Request parse_request(int argc, char **argv)
                          .description =
                              "Runs a CUDA program, writes its profile, and prints a report on standard error.\n"
                              "The exit status is the program's, or 125 if lanewise itself failed.",
+                         .examples = "lanewise run ./a.out\n"
+                                     "lanewise run --engine cpu --gpu a100 app.cu 1024\n"
+                                     "lanewise run --timeline-only -- python train.py\n"
+                                     "mpirun -n 4 lanewise run -o rank%r.lw ./app\n",
                          .options = options,
                          .option_count = COUNT_OF(options),
                          .runs_program = true,

@@ -206,11 +206,10 @@ int command_train(int argc, char **argv)
     const Usage usage = {.synopsis = "train [OPTION...]",
                          .description =
                              "Measures the time and power of a built-in workload on this machine's GPU,\n"
-                             "and makes the model that `lanewise predict` then uses for it. It takes a few minutes.\n\n"
-                             "Examples:\n"
-                             "  lanewise train\n"
-                             "  lanewise train --record card.readings\n"
-                             "  lanewise train --gpu rtx4090 --readings card.readings",
+                             "and makes the model that `lanewise predict` then uses for it. It takes a few minutes.",
+                         .examples = "lanewise train\n"
+                                     "lanewise train --record card.readings\n"
+                                     "lanewise train --gpu rtx4090 --readings card.readings\n",
                          .options = options,
                          .option_count = COUNT_OF(options)};
     const Operands operands = options_parse(&usage, argc, argv);

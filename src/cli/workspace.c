@@ -23,7 +23,7 @@ static bool loader_accepts(const char *path)
     return !strpbrk(path, " :;$");
 }
 
-/* The lib folder beside the bin folder that holds this program. */
+/* Beside the bin folder that holds this program: lib/lanewise once installed, and lib in a build. */
 static char *find_libraries(Engine engine, Error *error)
 {
     char *root = realpath("/proc/self/exe", NULL);
@@ -33,10 +33,13 @@ static char *find_libraries(Engine engine, Error *error)
     }
     for (int level = 0; level < 2 && strrchr(root, '/'); level++)
         *strrchr(root, '/') = '\0';
-    char *libraries = string_printf("%s/lib", root);
+    char *libraries = string_printf("%s/lib/lanewise", root);
+    if (access(libraries, F_OK) != 0)
+        *strrchr(libraries, '/') = '\0';
     free(root);
-    static const char *const needed[][5] = {[ENGINE_CPU] = {RUNTIME_LIBRARY, AUDIT_LIBRARY, COMPILERS_LIBRARY, DRIVER_FOLDER},
-                                            [ENGINE_GPU] = {INJECT_LIBRARY, COMPILERS_LIBRARY}};
+    static const char *const needed[][5] = {
+        [ENGINE_CPU] = {RUNTIME_LIBRARY, AUDIT_LIBRARY, COMPILERS_LIBRARY, DRIVER_FOLDER},
+        [ENGINE_GPU] = {INJECT_LIBRARY, COMPILERS_LIBRARY}};
     for (const char *const *name = needed[engine]; libraries && *name; name++) {
         char *path = string_printf("%s/%s", libraries, *name);
         if (access(path, R_OK) != 0) {

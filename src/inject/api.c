@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "inject/locate.h"
+#include "toolchain/cupti.h"
 
 #define SPELLING(name) #name
 #define FIND(name) &&(api.name = (__typeof__(api.name))find(library, SPELLING(name), error))

@@ -1,1 +1,2 @@
-lw_library(toolchain SOURCES assemble.c cache.c compile.c tool.c USES lw_base)
+lw_library(toolchain USES lw_base)
+set_source_files_properties(cupti.c PROPERTIES COMPILE_DEFINITIONS LW_CUDA_ROOT="${LW_CUDA_ROOT}")

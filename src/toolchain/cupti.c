@@ -1,4 +1,4 @@
-#include "inject/locate.h"
+#include "toolchain/cupti.h"
 
 #include <dlfcn.h>
 #include <glob.h>
