@@ -55,6 +55,7 @@ typedef struct ExecLaunch {
     uint64_t start_ns;      /* the device's clock, from which %globaltimer and %clock count on */
     uint32_t registers;     /* of a thread, as they limit the blocks that share an L1 cache; 0 if unknown */
     CacheStream *caches;    /* of the stream that it runs in; NULL leaves out the cache model */
+    Trace launched_at;      /* for the checker */
     bool beside_others;     /* for the checker: other streams have work that it may race with */
     ExecProgress *progress; /* may be NULL */
 } ExecLaunch;

@@ -10,12 +10,15 @@ CallFrame place_frame(const FaultPlace *place)
     return place->stack.count ? place->stack.items[0] : (CallFrame){0};
 }
 
-/* Where the host's code has no line information, a kernel's line serves better than none. */
+/* Where its own place has no line of the user's, as inside Thrust, the use or the launch serves better. */
 CallFrame fault_frame(const Fault *fault)
 {
-    VEC_EACH (place, fault->places)
-        if (place_frame(place).file && (place == fault->places.items || strcmp(place->role, "allocated") != 0))
-            return place_frame(place);
+    VEC_EACH (place, fault->places) {
+        const CallFrame frame = place_frame(place);
+        const bool of_memory = strcmp(place->role, "allocated") == 0 || strcmp(place->role, "freed") == 0;
+        if (frame.file && !ptx_is_system_file(frame.file) && (place == fault->places.items || !of_memory))
+            return frame;
+    }
     return fault->places.count ? place_frame(fault->places.items) : (CallFrame){0};
 }
 
@@ -68,6 +71,8 @@ static int compare_subjects(const Fault *a, const Fault *b)
     int order = (int)family_of(a) - (int)family_of(b);
     order = order ? order : compare_frames(fault_frame(a), fault_frame(b));
     order = order ? order : compare_strings(a->kernel, b->kernel);
+    if (!order && a->places.count && b->places.count)
+        order = compare_frames(place_frame(a->places.items), place_frame(b->places.items));
     if (!order && is_kernel_race(a))
         order = compare_frames(place_frame(&a->places.items[1]), place_frame(&b->places.items[1]));
     if (!order && !fault_frame(a).file && !is_kernel_race(a))
@@ -86,12 +91,12 @@ static int by_subject(const void *left, const void *right)
 /* A read that runs ahead of the write that it races with finds nothing written. That is the race's doing. */
 static bool follows_from_race(const Faults *faults, const Fault *fault)
 {
-    if (kind_infos[fault->kind].tool != TOOL_INIT)
+    if (kind_infos[fault->kind].tool != TOOL_INIT || !fault->places.count)
         return false;
     VEC_EACH (race, faults->found)
         for (size_t side = 0; is_kernel_race(race) && side < 2; side++)
             if (compare_strings(race->kernel, fault->kernel) == 0 &&
-                compare_frames(place_frame(&race->places.items[side]), fault_frame(fault)) == 0)
+                compare_frames(place_frame(&race->places.items[side]), place_frame(fault->places.items)) == 0)
                 return true;
     return false;
 }

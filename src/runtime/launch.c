@@ -318,6 +318,7 @@ Moment launch_run(const Task *task, const Job *job, Moment earliest)
         .start_ns = MAX_OF(earliest.bare_ns, engine_idle_bare_ns(compute)),
         .registers = launch->function->resources.registers,
         .caches = job->origin.recorded ? stream_caches(job->stream) : NULL,
+        .launched_at = job->clock ? trace_of_site(job->origin.site) : NULL,
         .beside_others = pending_elsewhere(job),
         .progress = &supervised.progress,
     };

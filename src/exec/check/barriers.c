@@ -126,7 +126,7 @@ void sync_find_skippers(Gang *gang, const GangMask *exited, const Gang *waiter, 
                      first_thread(waiter, &waiting->lanes), gang->block->number);
         blame_thread(&draft, launch, "skipped it", blame_op(launch->kernel, store), first_thread(gang, &skippers),
                      gang->block->number);
-        draft_submit(&draft);
+        blame_submit(&draft, launch);
         return;
     }
 }
@@ -157,7 +157,7 @@ static void compare_places(const Gang *gang, const Path *path, const Gang *first
         blame_thread(&draft, launch, "waits", blame_stack(own_gang, own->frame, own->op),
                      first_thread(own_gang, &own->lanes), gang->block->number);
     }
-    draft_submit(&draft);
+    blame_submit(&draft, launch);
 }
 
 static void check_attendance(const Block *block)

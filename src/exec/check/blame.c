@@ -104,6 +104,12 @@ bool blame_open(Draft *draft, Kind kind, const Gang *gang, const Op *op, const v
     return draft_open(draft, kind, blame_op(launch_of(gang)->kernel, call ? call : op), other);
 }
 
+void blame_submit(Draft *draft, const Launch *launch)
+{
+    draft_place(draft, "launched", launch->request.launched_at, NULL, NULL);
+    draft_submit(draft);
+}
+
 char *target_describe(const Target *target)
 {
     if (target->object)
@@ -134,7 +140,7 @@ void check_fault(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, ExecSta
         return;
     draft_say(&draft, launch_of(gang)->kernel->function->name, "The kernel failed: %s.", message);
     blame_lane(&draft, gang, "failed", op, warp, lane);
-    draft_submit(&draft);
+    blame_submit(&draft, launch_of(gang));
 }
 
 typedef struct Waiter {
@@ -174,7 +180,7 @@ void check_deadlock(const Block *block, const char *message)
             if (each == waiters.items || each->path->op != each[-1].path->op)
                 blame_thread(&draft, launch, "waits", blame_stack(each->gang, each->path->frame, each->path->op),
                              first_thread(each->gang, &each->path->lanes), block->number);
-        draft_submit(&draft);
+        blame_submit(&draft, launch);
     }
     VEC_FREE(waiters);
 }

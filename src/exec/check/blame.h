@@ -24,6 +24,8 @@ void blame_thread(Draft *draft, const Launch *launch, const char *role, Trace tr
 void blame_lane(Draft *draft, const Gang *gang, const char *role, const Op *op, uint32_t warp, uint32_t lane);
 /* draft_open for a finding at an op. */
 bool blame_open(Draft *draft, Kind kind, const Gang *gang, const Op *op, const void *other);
+/* draft_submit, with the place of the launch. */
+void blame_submit(Draft *draft, const Launch *launch);
 
 /* As in "the shared array `tile` (4096 bytes)". The caller frees it. */
 char *target_describe(const Target *target);

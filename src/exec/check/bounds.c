@@ -54,7 +54,7 @@ static void report_overrun(Gang *gang, const Request *request, uint32_t lane, co
     free(memory);
     blame_lane(&draft, gang, verb_of(request), request->op, request->warp, lane);
     blame_target(&draft, target);
-    draft_submit(&draft);
+    blame_submit(&draft, launch_of(gang));
 }
 
 static bool is_host_memory(uint64_t address)
@@ -87,7 +87,7 @@ static bool fail(Gang *gang, const Request *request, uint32_t lane, const Target
         blame_lane(&draft, gang, verb_of(request), request->op, request->warp, lane);
         if (target)
             blame_target(&draft, target);
-        draft_submit(&draft);
+        blame_submit(&draft, launch_of(gang));
     }
     launch_stop(gang->worker->launch, misaligned ? EXEC_MISALIGNED_ADDRESS : EXEC_ILLEGAL_ADDRESS, message);
     free(message);

@@ -120,7 +120,7 @@ bool local_check_bounds(Gang *gang, const Request *request, uint32_t lane, uint3
               (uint32_t)(variable.high - variable.low));
     blame_lane(&draft, gang, verb, request->op, request->warp, lane);
     draft_memory(&draft, "local", NULL, 0, variable.high - variable.low);
-    draft_submit(&draft);
+    blame_submit(&draft, launch_of(gang));
     return false;
 }
 

@@ -86,7 +86,7 @@ static void report_free(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, 
     blame_lane(&draft, gang, "free", op, warp, lane);
     if (object)
         draft_object(&draft, object);
-    draft_submit(&draft);
+    blame_submit(&draft, launch_of(gang));
 }
 
 void check_free(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, uint64_t address)

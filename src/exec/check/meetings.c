@@ -40,7 +40,7 @@ static void report_mask(const Meeting *meeting, uint32_t lane, LaneMask mask, ui
         draft_say(&draft, kernel, "Lane %u has the mask 0x%08x, but lane %u, which that names, has 0x%08x.", lane, mask,
                   other, meeting->masks[other]);
     blame_lane(&draft, gang, "arrives", meeting->op, meeting->warp, lane);
-    draft_submit(&draft);
+    blame_submit(&draft, launch_of(gang));
 }
 
 static void check_group(const Meeting *meeting, LaneMask group, LaneMask mask)

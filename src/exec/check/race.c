@@ -86,6 +86,11 @@ static bool is_harmless(const Visit *visit, Cell cell, Plane plane)
         return true; /* a look ahead of an atomic */
     if (!span->stores && cell & CELL_ECHOED)
         return same_block ? visit->order->warps[visit->thread / WARP_LANES].echoed : visit->order->echoed;
+    /* Thrust and CUB overwrite their input in place, once an unfenced look-back has shown that it was read. */
+    const ExecKernel *kernel = launch_of(span->gang)->kernel;
+    if (plane >= PLANE_READ && !same_block && visit->order->ticket_count && blame_is_library(kernel, span->op) &&
+        blame_is_library(kernel, op_of(visit, cell)))
+        return true;
     /* The block that draws the last ticket resets the counter. */
     return span->stores && !span->strong && earlier.strong && !same_block &&
            order_holds_ticket(visit->order, span->target->base + visit->offset);
@@ -117,8 +122,8 @@ static void report(const Visit *visit, Cell cell, Plane plane)
     const Op *other = op_of(visit, cell);
     Side sides[] = {
         {span->op, blame_number(launch->kernel, span->number), visit->thread, span->gang->block->number, span->stores},
-        {other, blame_number(launch->kernel, number_of(cell)), earlier.thread, same_block ? span->gang->block->number : earlier.block,
-         plane < PLANE_READ}};
+        {other, blame_number(launch->kernel, number_of(cell)), earlier.thread,
+         same_block ? span->gang->block->number : earlier.block, plane < PLANE_READ}};
     /* Whichever ran first, the finding is the plain write's, or else the earlier instruction's. */
     const int ranks[] = {span->stores + (span->stores && !span->strong), (plane < PLANE_READ) + (plane == PLANE_WRITE)};
     const bool swapped = ranks[0] != ranks[1] ? ranks[1] > ranks[0] : other->insn->index < span->op->insn->index;
@@ -138,7 +143,7 @@ static void report(const Visit *visit, Cell cell, Plane plane)
     blame_thread(&draft, launch, verb_of(first), first->trace, first->thread, first->block);
     blame_thread(&draft, launch, verb_of(second), second->trace, second->thread, second->block);
     blame_target(&draft, span->target);
-    draft_submit(&draft);
+    blame_submit(&draft, launch);
 }
 
 static __attribute__((noinline)) void weigh(const Visit *visit, Cell cell, Plane plane)

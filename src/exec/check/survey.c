@@ -1,5 +1,7 @@
 #include "exec/check/survey.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "ptx/flow.h"
 
@@ -222,9 +224,23 @@ static Steadiness steadiness_of(const Survey *survey, const PtxOperand *operand,
     return operand->kind == PTX_OPERAND_SPECIAL ? ADDRESS_REPEATS : ADDRESS_FIXED;
 }
 
-Steadiness survey_address(const Survey *survey, const PtxInsn *load)
+static Steadiness steadiness_of_load(const Survey *survey, const PtxInsn *load)
 {
     const Loop loop = loop_around(survey->function, (uint32_t)(load - survey->function->insns));
     const Steadiness steadiness = steadiness_of(survey, &load->operands[1], loop, 0);
     return steadiness == ADDRESS_REPEATS && loop.first > loop.last ? ADDRESS_MOVES : steadiness;
+}
+
+/* A compiler may copy a loop's first test ahead of it. */
+Steadiness survey_address(const Survey *survey, const PtxInsn *load)
+{
+    enum { REACH = 64 };
+    const Steadiness own = steadiness_of_load(survey, load);
+    const PtxInsn *end = survey->function->insns + survey->function->insn_count;
+    for (const PtxInsn *later = load + 1; own == ADDRESS_MOVES && later < end && later < load + REACH; later++)
+        if (strcmp(later->mnemonic, load->mnemonic) == 0 && later->operand_count > 1 && later->operands[1].item_count &&
+            load->operands[1].item_count && later->operands[1].items->reg == load->operands[1].items->reg &&
+            later->operands[1].value == load->operands[1].value && steadiness_of_load(survey, later) == ADDRESS_REPEATS)
+            return ADDRESS_REPEATS;
+    return own;
 }

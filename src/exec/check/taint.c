@@ -191,7 +191,7 @@ void taint_report(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, uint8_
     else if (origin->array)
         draft_memory(&draft, "shared", origin->array->name, 0,
                      origin->array->dynamic ? launch->request.dynamic_shared_bytes : origin->array->size);
-    draft_submit(&draft);
+    blame_submit(&draft, launch);
 }
 
 void taint_report_operand(Gang *gang, const Op *op, Operand operand, const char *use)

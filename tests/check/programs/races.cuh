@@ -472,3 +472,27 @@ CASE(neighbouring_bytes)
     Array<char> bytes(64);
     write_bytes<<<1, 64>>>(bytes.at, -1);
 }
+
+__global__ void pass_along_warps(int *out, int *spins)
+{
+    __shared__ int sums[4];
+    __shared__ volatile int ready[4];
+    const int warp = threadIdx.x / 32;
+    ready[warp] = 0;
+    __syncthreads();
+    if (threadIdx.x % 32)
+        return;
+    while (warp && !ready[warp - 1])
+        spins[warp]++;
+    sums[warp] = (warp ? sums[warp - 1] : 0) + out[warp];
+    __threadfence_block();
+    ready[warp] = 1;
+    out[warp] = sums[warp];
+}
+
+CASE(flags_in_shared_memory)
+{
+    Array<int> out(4), spins(4);
+    pass_along_warps<<<1, 128>>>(out.at, spins.at);
+    EXPECT(out.get(3) == 10);
+}
