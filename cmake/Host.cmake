@@ -32,6 +32,12 @@ endif()
 
 find_package(Threads REQUIRED)
 
+include(CheckFunctionExists)
+check_function_exists(gettid LW_HAS_GETTID)
+if(NOT LW_HAS_GETTID)
+    add_compile_options(-include ${PROJECT_SOURCE_DIR}/src/base/old_glibc.h)
+endif()
+
 # lw_strict(TARGET): the warnings that all product code is held to.
 function(lw_strict target)
     target_compile_options(${target} PRIVATE -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes

@@ -23,7 +23,8 @@ if [[ ! -e $tools/complete ]]; then
 fi
 
 export NVCC_CCBIN=$tools/bin/$machine-conda-linux-gnu-g++
-cmake -S . -B "$work/build" --log-level=WARNING "-DCMAKE_C_COMPILER=$tools/bin/$machine-conda-linux-gnu-gcc" \
+cmake -S . -B "$work/build" --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=-O2 \
+    "-DCMAKE_C_COMPILER=$tools/bin/$machine-conda-linux-gnu-gcc" \
     "-DCMAKE_PREFIX_PATH=$tools" "-DCMAKE_C_FLAGS=-isystem '$tools/include'" \
     "-DLW_BUNDLED_RPATH=\$ORIGIN/../lib/lanewise/bundled"
 cmake --build "$work/build" --parallel "${JOBS:-$(nproc)}" --target installed
@@ -32,7 +33,7 @@ name=lanewise-$("$work/build/bin/lanewise" --version | cut -d ' ' -f 2)-linux-$m
 root=$work/$name
 rm -rf "$root"
 packaging/stage.sh "$work/build" "$root"
-install -D -m 644 -t "$root/lib/lanewise/bundled" "$tools"/lib/{libjansson.so.4,libsqlite3.so.0,libz.so.1}
+install -D -m 644 -t "$root/lib/lanewise/bundled" "$tools"/lib/{libjansson.so.4,libsqlite3.so.0}
 
 mapfile -t binaries < <(find "$root/bin" "$root/lib" -type f \( -name lanewise -o -name '*.so*' \))
 newest=$(objdump -T "${binaries[@]}" | grep -o 'GLIBC_[0-9.]*' | cut -d _ -f 2 | sort -V | tail -1)
