@@ -85,7 +85,8 @@ static const Lesson lessons[] = {
                "made, and all their later work waits for it. One call that names no stream therefore undoes the "
                "overlap of all the others.",
         .when = "Work in the default stream stands between work of other streams, with no synchronisation by the "
-                "host, and without that barrier the run would be 10% shorter. Kernels that fill the GPU gain nothing "
+                "host, and without that barrier the run would be 10% shorter. The same goes for threads that share it. "
+                "Kernels that fill the GPU gain nothing "
                 "from overlap, and are left alone.",
         .before = "for (int i = 0; i < 8; i++) {\n"
                   "    cudaMemsetAsync(sums[i], 0, bytes);\n"
@@ -125,8 +126,9 @@ static const Lesson lessons[] = {
         .why = "A GPU works only on what has been queued. If the host waits for one step and only then prepares the "
                "next, the two take turns, and a faster kernel hardly shortens the run.",
         .when =
-            "Gaps of 50 us or more add up to 1 ms and to 20% of the run. Set-up does not count: the time before "
-            "the first kernel and after the last, a loop's warm-up, and under 50 ms before a kernel's first launch. "
+            "Gaps of 50 us or more take 20% of the run, and 10 ms, or 1 ms if they recur. Set-up does not count: the "
+            "time before "
+            "the first kernel and after the last, a loop's warm-up, and under 20 ms before a kernel's first launch. "
             "The line is that of the call that ends the gaps.",
         .before = "for (int i = 0; i < batches; i++) {\n"
                   "    prepare(batch[i]);\n"

@@ -81,7 +81,7 @@ void print_verdict(Page *page, const Digest *digest)
         print_balance(page, timeline);
 }
 
-/* A name and up to MOST_FIGURES figures. */
+/* A name and up to MOST_FIGURES figures. A narrow terminal gets the first of them. */
 typedef struct Table {
     Page *page;
     size_t name_columns, figure_count;
@@ -102,9 +102,10 @@ static Table open_table(Page *page, size_t widest_name, const char *const *headi
     Label labels[MOST_FIGURES];
     for (; headings[table.figure_count + 1]; table.figure_count++)
         labels[table.figure_count] = label_printf("%s", headings[table.figure_count + 1]);
-    const size_t figure_columns = table.figure_count * FIGURE_COLUMNS,
-                 columns = page->terminal.width ? page->terminal.width : SIZE_MAX;
-    const size_t room = MIN_OF(MOST_NAME_COLUMNS, columns - MIN_OF(columns, figure_columns));
+    const size_t columns = page->terminal.width ? page->terminal.width : SIZE_MAX;
+    while (table.figure_count > 1 && LEAST_NAME_COLUMNS + table.figure_count * FIGURE_COLUMNS > columns)
+        table.figure_count--;
+    const size_t room = MIN_OF(MOST_NAME_COLUMNS, columns - MIN_OF(columns, table.figure_count * FIGURE_COLUMNS));
     table.name_columns = MIN_OF(MAX_OF(widest_name, LEAST_NAME_COLUMNS), MAX_OF(room, 4));
     page_end_line(page);
     print_row(&table, STYLE_DIM, headings[0], labels);

@@ -9,8 +9,7 @@
 
 typedef enum Role {
     ROLE_UNKNOWN,
-    ROLE_TRIVIAL, /* too short to matter, here and on a GPU */
-    ROLE_HIDDEN,  /* nvcc's doing, or part of CUDA's start-up */
+    ROLE_HIDDEN, /* nvcc's doing, part of CUDA's start-up, or too short to matter */
     ROLE_PLAIN,
     ROLE_ORDER,
     ROLE_QUEUE,
@@ -26,10 +25,9 @@ static const struct {
     const char *part;
     Role role;
 } ROLES[] = {
-    {"CallConfiguration", ROLE_TRIVIAL},
-    {"CtxGetCurrent", ROLE_TRIVIAL},
-    {"CtxGetDevice", ROLE_TRIVIAL},
-    {"GetProcAddress", ROLE_TRIVIAL},
+    {"CtxGetCurrent", ROLE_HIDDEN},
+    {"CtxGetDevice", ROLE_HIDDEN},
+    {"GetProcAddress", ROLE_HIDDEN},
     {"GraphLaunch", ROLE_GRAPH},
     {"Graph", ROLE_PLAIN},
     {"Launch", ROLE_QUEUE},
@@ -108,7 +106,7 @@ static void log_call(const Entry *entry)
 /* The checker needs the site ahead of the call, whose work may fail. */
 static uint32_t site_for_checker(Role role)
 {
-    if (role == ROLE_TRIVIAL || role == ROLE_HIDDEN || !checking())
+    if (role == ROLE_HIDDEN || !checking())
         return LOG_UNKNOWN;
     if (!runtime.log) {
         runtime_lock();
@@ -125,8 +123,6 @@ void call_begin(const Entry *entry, const void *return_address)
     caller.call.return_address = return_address;
     caller.call.site = site_for_checker(role);
     caller.call.explained = false;
-    if (role == ROLE_TRIVIAL)
-        return;
     host_clock_enter(&caller.clock);
     caller.call.began = caller.clock.now;
     caller.call.event = caller_event(role == ROLE_WAIT       ? EVENT_SYNC
@@ -181,12 +177,10 @@ void call_end(Word result)
 {
     const Entry *entry = caller.call.entry;
     const Role role = role_of(entry);
-    if (role != ROLE_TRIVIAL) {
-        caller.clock.polling = role == ROLE_POLL && (cudaError_t)result == cudaErrorNotReady;
-        if (role != ROLE_HIDDEN && !caller.clock.polling && runtime.log && recording_is_on())
-            log_call(entry);
-        host_clock_leave(&caller.clock);
-    }
+    caller.clock.polling = role == ROLE_POLL && (cudaError_t)result == cudaErrorNotReady;
+    if (role != ROLE_HIDDEN && !caller.clock.polling && runtime.log && recording_is_on())
+        log_call(entry);
+    host_clock_leave(&caller.clock);
     caller.call.entry = NULL;
 }
 

@@ -2,7 +2,7 @@
 #include "timeline/track.h"
 
 enum {
-    SET_UP_NS = 50000000,       /* more host time than this before a kernel's first launch is no mere preparation */
+    SET_UP_NS = 20000000,       /* more host time than this before a kernel's first launch is no mere preparation */
     LONGEST_WAKING_NS = 500000, /* a wait that outlasts the GPU's work by more is held up by something else */
     FIRST_START_NS = 10000,     /* a first call takes longer because it loads code, which is set-up */
 };
@@ -95,9 +95,8 @@ static void charge_rest(Gap *gap)
     const uint64_t rest_ns =
         gap->end_ns - gap->start_ns - ns[CAUSE_STAGING] - ns[CAUSE_CHURN] - ns[CAUSE_HELD] - ns[CAUSE_MPI];
     if (gap->is_set_up) {
-        const bool is_short = gap->before && gap->after && rest_ns < LONG_GAP_NS;
         const bool is_first = !gap->before || (gap->after && gap->after->is_first);
-        ns[CAUSE_STARTING] = MIN_OF(is_short ? rest_ns : ns[CAUSE_STARTING], is_first ? FIRST_START_NS : UINT64_MAX);
+        ns[CAUSE_STARTING] = MIN_OF(ns[CAUSE_STARTING], is_first ? FIRST_START_NS : UINT64_MAX);
         ns[CAUSE_CALLS] = ns[CAUSE_HELD] = ns[CAUSE_MPI] = 0;
     } else if (rest_ns < LONG_GAP_NS) {
         ns[CAUSE_STARTING] = rest_ns;

@@ -75,7 +75,7 @@ static void fill_ledgers(Ledgers *ledgers, const Track *track)
         Queued *queued = &by_call[op->call ? (size_t)(op->call - track->calls.items) : track->calls.count];
         queued->launches += op->kind == OP_KERNEL;
         queued->kernel_ns += op->kind == OP_KERNEL ? op_ns(op) : 0;
-        queued->transfer_ns += op_is_transfer(op) ? op_ns(op) : 0;
+        queued->transfer_ns += op_is_transfer(op) ? op_ns(op) + op->staging_ns : 0;
     }
     for (size_t i = 0; i < track->calls.count; i++) {
         const Call *call = &track->calls.items[i];

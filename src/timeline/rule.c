@@ -49,7 +49,7 @@ static void case_free(Case *found)
 
 void case_admit(Case *found, Case *side, const Track *track, double least_share)
 {
-    if (side->total.saved_ns >= least_share * (double)track->span_ns) {
+    if (side->total.saved_ns >= least_share * (double)track_steady_ns(track)) {
         VEC_EACH (suspect, side->suspects)
             add_suspect(found, suspect);
         for (size_t i = 0; i < CASE_FIGURES; i++)

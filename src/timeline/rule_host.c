@@ -4,7 +4,7 @@
 #include "timeline/parts.h"
 #include "timeline/rule.h"
 
-enum { LEAST_RECURRING_NS = 1000000, LEAST_ONE_OFF_NS = 20000000 };
+enum { LEAST_RECURRING_NS = 1000000, LEAST_ONE_OFF_NS = 10000000, MANY_GAPS = 1000, SHORT_GAP_NS = 250000 };
 
 enum { LONGEST_NS = HOST_PART_COUNT }; /* after a figure for each HostPart */
 
@@ -68,7 +68,12 @@ static void describe_idle(const Case *found, const Timeline *timeline, Text *evi
     if (found->total.count > 1)
         text_printf(evidence, " of up to %s", label_ns(found->figures[LONGEST_NS]).text);
     text_printf(evidence, ", while the host was %s", WORDS[part].doing);
-    text_add(fix, WORDS[part].fix);
+    if (part == HOST_CODE && found->total.count >= MANY_GAPS && idle_ns < (double)found->total.count * SHORT_GAP_NS)
+        text_add(fix,
+                 "So many short gaps are what the host spends on each operation, as an interpreter does. Capture a "
+                 "step in a CUDA graph (torch.compile in PyTorch), or give each operation more work.");
+    else
+        text_add(fix, WORDS[part].fix);
 }
 
 const TimelineRule gpu_idle_rule = {"gpu-idle", 1, 0.2, true, examine_idle, describe_idle};

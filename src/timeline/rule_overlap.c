@@ -15,9 +15,9 @@ typedef struct Phase {
     double staging_ns[OP_KIND_COUNT];
     const Op *largest; /* copy */
     uint64_t kernels, copies, bytes;
-    bool computed;      /* it has got past its uploads */
-    bool disturbed;     /* lanewise waited for the GPU in it */
-    bool could_overlap; /* a copy was pinned, and in a stream of the program's own */
+    bool computed;  /* it has got past its uploads */
+    bool disturbed; /* lanewise held up a call in it */
+    bool has_pageable;
     bool has_set_up;
 } Phase;
 
@@ -40,8 +40,7 @@ static void judge(const Phase *phase, const Track *track, Case *found)
     const double serial_ns = ns[UPLOAD_NS] + ns[KERNEL_NS] + ns[DOWNLOAD_NS];
     const double busy_ns = (double)intervals_length(&phase->busy) + staging_ns[OP_UPLOAD] + staging_ns[OP_DOWNLOAD];
     const double longest_ns = fmax(ns[KERNEL_NS], fmax(ns[UPLOAD_NS], ns[DOWNLOAD_NS]));
-    if (!phase->largest || !ns[KERNEL_NS] || (phase->disturbed && phase->could_overlap) ||
-        serial_ns - busy_ns > PIPELINED_FROM * (serial_ns - longest_ns))
+    if (!phase->largest || !ns[KERNEL_NS] || serial_ns - busy_ns > PIPELINED_FROM * (serial_ns - longest_ns))
         return;
     const double saved_ns = saved_by_chunks(&track->ceilings, busy_ns - longest_ns);
     if (saved_ns <= 0)
@@ -62,7 +61,6 @@ static void phase_free(Phase *phase)
 
 static void phase_add(Phase *phase, const Op *op)
 {
-    const Activity *what = op->span->what;
     intervals_add(&phase->busy, op->start_ns, op->end_ns);
     intervals_add(&phase->of_kind[op->kind], op->start_ns, op->end_ns);
     phase->computed |= op->kind != OP_UPLOAD;
@@ -73,7 +71,7 @@ static void phase_add(Phase *phase, const Op *op)
     phase->staging_ns[op->kind] += (double)op->staging_ns;
     phase->copies++;
     phase->bytes += op->span->bytes;
-    phase->could_overlap |= what->memory == MEMORY_PINNED && what->stream != STREAM_DEFAULT;
+    phase->has_pageable |= op->span->what->memory == MEMORY_PAGEABLE;
     phase->has_set_up |= op->is_set_up;
     if (!phase->largest || op_ns(op) > op_ns(phase->largest))
         phase->largest = op;
@@ -87,23 +85,41 @@ static bool starts_phase(const Phase *phase, const Op *op)
 /* Phases that are judged apart. */
 typedef struct SideCases {
     Case set_up;
-    Case iterating; /* many kernels work on the same data, so only another batch's copies could overlap them */
+    Case iterating;   /* many kernels work on the same data, so only another batch's copies could overlap them */
+    bool has_streams; /* the program spreads its copies over several */
 } SideCases;
 
 static void end_phase(Phase *phase, const Track *track, Case *found, SideCases *sides)
 {
     const bool iterates = phase->kernels > 2 * phase->copies + 6;
-    judge(phase, track, iterates ? &sides->iterating : phase->has_set_up ? &sides->set_up : found);
+    const bool is_our_doing = phase->disturbed && !phase->has_pageable && sides->has_streams;
+    if (!is_our_doing)
+        judge(phase, track, iterates ? &sides->iterating : phase->has_set_up ? &sides->set_up : found);
     phase_free(phase);
+}
+
+static bool is_large_copy(const Op *op)
+{
+    return op_is_transfer(op) && !op->is_fault && op->span->bytes > LEAST_BYTES;
+}
+
+static bool copies_in_several_streams(const Track *track)
+{
+    const Op *first = NULL;
+    VEC_EACH (op, track->ops) {
+        if (first && is_large_copy(op) && op->span->what->stream != first->span->what->stream)
+            return true;
+        first = !first && is_large_copy(op) ? op : first;
+    }
+    return false;
 }
 
 static void examine(const Track *track, Case *found)
 {
-    SideCases sides = {0};
+    SideCases sides = {.has_streams = copies_in_several_streams(track)};
     Phase *phases = alloc_zeroed(track->gpus.count, sizeof *phases);
     VEC_EACH (op, track->ops) {
-        const bool is_large_copy = op_is_transfer(op) && !op->is_fault && op->span->bytes > LEAST_BYTES;
-        if (op->kind != OP_KERNEL && !is_large_copy)
+        if (op->kind != OP_KERNEL && !is_large_copy(op))
             continue;
         if (starts_phase(&phases[op->gpu], op))
             end_phase(&phases[op->gpu], track, found, &sides);

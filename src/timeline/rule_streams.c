@@ -1,4 +1,4 @@
-/* default-stream: work in the legacy default stream that keeps other streams' work apart. */
+/* default-stream: the legacy default stream keeps other streams' work apart, or makes threads take turns. */
 #include <math.h>
 
 #include "timeline/rule.h"
@@ -9,7 +9,7 @@ typedef struct Burst {
     uint64_t end_ns;
 } Burst;
 
-enum { STREAMS };
+enum { STREAMS, THREADS, THREADS_SAVED_NS };
 
 static uint32_t stream_of(const Op *op)
 {
@@ -34,20 +34,26 @@ static Map find_non_blocking(const Track *track)
     return streams;
 }
 
-/* What ops would take if only their own streams and the GPU's engines held them back. */
-static double least_ns_of(const Op *const *ops, size_t count, const Ceilings *ceilings, size_t *stream_count)
+static uint32_t thread_of(const Op *op)
 {
-    Map streams = {0};
+    return op->call->span->what->thread;
+}
+
+/* What ops would take if only the GPU's engines held them back, and the others of their queue. */
+static double least_ns_of(const Op *const *ops, size_t count, const Ceilings *ceilings,
+                          uint32_t (*queue_of)(const Op *), size_t *queue_count)
+{
+    Map queues = {0};
     double engine_ns[OP_KIND_COUNT] = {0}, least_ns = (double)count * ceilings->launch_call_ns;
     for (size_t i = 0; i < count; i++) {
-        uint64_t *stream_ns = map_entry(&streams, &ops[i]->span->what->stream, sizeof(uint32_t));
+        uint64_t *queue_ns = map_entry(&queues, &(uint32_t){queue_of(ops[i])}, sizeof(uint32_t));
         double *ns = &engine_ns[ops[i]->kind == OP_LOCAL ? OP_KERNEL : ops[i]->kind];
-        *stream_ns += op_ns(ops[i]);
+        *queue_ns += op_ns(ops[i]);
         *ns += (double)op_ns(ops[i]) * (ops[i]->kind == OP_KERNEL ? ops[i]->share : 1);
-        least_ns = fmax(least_ns, fmax((double)*stream_ns, *ns));
+        least_ns = fmax(least_ns, fmax((double)*queue_ns, *ns));
     }
-    *stream_count = streams.count - 1;
-    map_free(&streams);
+    *queue_count = queues.count;
+    map_free(&queues);
     return least_ns;
 }
 
@@ -78,10 +84,11 @@ static void judge(const Op *const *ops, size_t count, const Track *track, Case *
     }
     size_t streams = 0;
     const double busy_ns = (double)intervals_length(&busy), shares = (double)barriers.count;
-    const double saved_ns = barriers.count ? busy_ns - least_ns_of(ops, count, &track->ceilings, &streams) : 0;
+    const double saved_ns =
+        barriers.count ? busy_ns - least_ns_of(ops, count, &track->ceilings, stream_of, &streams) : 0;
     for (size_t i = 0; saved_ns > 0 && i < barriers.count; i++)
         case_add(found, barriers.items[i]->call, (Tally){1, 0, busy_ns / shares, saved_ns / shares});
-    found->figures[STREAMS] = fmax(found->figures[STREAMS], (double)streams);
+    found->figures[STREAMS] = fmax(found->figures[STREAMS], (double)streams - 1);
     VEC_FREE(barriers);
     VEC_FREE(busy);
 }
@@ -99,7 +106,7 @@ static void end_burst(Burst *burst, const Track *track, Case *found)
     burst->ops.count = 0;
 }
 
-static void examine(const Track *track, Case *found)
+static void examine_barriers(const Track *track, Case *found)
 {
     Intervals waits = {0};
     VEC_EACH (call, track->calls)
@@ -127,18 +134,77 @@ static void examine(const Track *track, Case *found)
     VEC_FREE(waits);
 }
 
+/* The threads that were ever in a call while another was. Those that take turns, as PyTorch's do, are not. */
+static Map find_simultaneous_threads(const Track *track)
+{
+    Map threads = {0};
+    const Call *open = NULL;
+    VEC_EACH (call, track->calls) {
+        if (open && open->end_ns > call->start_ns && open->span->what->thread != call->span->what->thread) {
+            map_entry(&threads, &open->span->what->thread, sizeof(uint32_t));
+            map_entry(&threads, &call->span->what->thread, sizeof(uint32_t));
+        }
+        open = !open || call->end_ns > open->end_ns ? call : open;
+    }
+    return threads;
+}
+
+static void judge_threads(const Burst *shared, const Track *track, Case *found)
+{
+    size_t threads;
+    double busy_ns = 0;
+    VEC_EACH (op, shared->ops)
+        busy_ns += (double)op_ns(*op);
+    const double saved_ns =
+        busy_ns - least_ns_of(shared->ops.items, shared->ops.count, &track->ceilings, thread_of, &threads);
+    if (threads < 2 || saved_ns <= 0)
+        return;
+    VEC_EACH (op, shared->ops)
+        case_add(found, (*op)->call, (Tally){1, 0, (double)op_ns(*op), saved_ns * (double)op_ns(*op) / busy_ns});
+    found->figures[THREADS] = fmax(found->figures[THREADS], (double)threads);
+    found->figures[THREADS_SAVED_NS] += saved_ns;
+}
+
+static void examine_threads(const Track *track, Case *found)
+{
+    Map threads = find_simultaneous_threads(track);
+    Burst *shared = alloc_zeroed(track->gpus.count, sizeof *shared);
+    VEC_EACH (op, track->ops)
+        if (op->call && stream_of(op) == STREAM_DEFAULT &&
+            map_find(&threads, &(uint32_t){thread_of(op)}, sizeof(uint32_t)))
+            VEC_PUSH(shared[op->gpu].ops, op);
+    for (size_t i = 0; i < track->gpus.count; i++) {
+        judge_threads(&shared[i], track, found);
+        VEC_FREE(shared[i].ops);
+    }
+    free(shared);
+    map_free(&threads);
+}
+
+static void examine(const Track *track, Case *found)
+{
+    examine_barriers(track, found);
+    examine_threads(track, found);
+}
+
 static void describe(const Case *found, const Timeline *timeline, Text *evidence, Text *fix)
 {
     (void)timeline;
     const Tally *total = &found->total;
-    text_printf(evidence,
-                "%s in the default stream waited for the work of %s and held up what followed, so that work which "
-                "needs %s took %s",
-                label_plural(total->count, "operation", "operations").text,
-                label_plural((uint64_t)found->figures[STREAMS], "other stream", "other streams").text,
-                label_ns(total->time_ns - total->saved_ns).text, label_ns(total->time_ns).text);
-    text_add(fix, "Give the call a stream, or create the others with cudaStreamNonBlocking, or build with "
-                  "--default-stream per-thread. Order what must be ordered with cudaStreamWaitEvent.");
+    const Label operations = label_plural(total->count, "operation", "operations");
+    if (found->figures[THREADS_SAVED_NS] > total->saved_ns / 2) {
+        text_printf(evidence, "%s of %.0f host threads took turns in the default stream", operations.text,
+                    found->figures[THREADS]);
+        text_add(fix, "Give each thread a stream of its own, or build with --default-stream per-thread.");
+    } else {
+        text_printf(evidence, "%s in the default stream waited for the work of %s and held up what followed",
+                    operations.text,
+                    label_plural((uint64_t)found->figures[STREAMS], "other stream", "other streams").text);
+        text_add(fix, "Give the call a stream, or create the others with cudaStreamNonBlocking, or build with "
+                      "--default-stream per-thread. Order what must be ordered with cudaStreamWaitEvent.");
+    }
+    text_printf(evidence, ", so that work which needs %s took %s", label_ns(total->time_ns - total->saved_ns).text,
+                label_ns(total->time_ns).text);
 }
 
 const TimelineRule default_stream_rule = {"default-stream", 1, 0.1, false, examine, describe};

@@ -96,7 +96,7 @@ typedef struct TimelineFinding {
 typedef struct Timeline {
     bool known; /* false if the profile has no events or no work on a GPU; there is then no verdict */
     RunBound verdict;
-    const char *summary; /* the verdict in a sentence, with its full stop */
+    const char *summary; /* the verdict in a sentence or two */
 
     /* The span is the GPUs' work and the idle time between, less the host's set-up: see docs/timeline.md. */
     double span_ns, bound_ns[RUN_BOUND_COUNT]; /* the parts add up to the span */

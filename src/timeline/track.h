@@ -87,6 +87,14 @@ uint64_t track_time_ns(const Track *track, uint64_t ns);
 /* In idle.c: fills in the gaps, and all that follows from them. */
 void track_explain_idle_time(Track *track);
 
+/* The span without the parts that the cpu engine measures, which differ from run to run. */
+static inline uint64_t track_steady_ns(const Track *track)
+{
+    const uint64_t *idle_ns = track->idle_ns;
+    const uint64_t measured_ns = idle_ns[CAUSE_CODE] + idle_ns[CAUSE_MPI] + idle_ns[CAUSE_HELD];
+    return track->span_ns - (track->process->engine == ENGINE_CPU ? measured_ns : 0);
+}
+
 static inline uint64_t op_ns(const Op *op)
 {
     return op->end_ns - op->start_ns;

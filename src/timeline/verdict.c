@@ -6,6 +6,8 @@
 #include "timeline/library.h"
 #include "timeline/parts.h"
 
+enum { NOTABLE_SET_UP_NS = 100000000 };
+
 static RunBound bound_of_latency(const EntryModel *model)
 {
     Stalls *stalls = model_stalls(&model->work, model->target);
@@ -84,8 +86,7 @@ static double modelled_ns_of(const Track *track)
     for (size_t i = 0; i < track->span_count; i++)
         if (track->spans[i]->what->kind == EVENT_MODELLED)
             return (double)track->spans[i]->duration_ns;
-    return (double)(track->span_ns - track->idle_ns[CAUSE_CODE] - track->idle_ns[CAUSE_MPI] -
-                    track->idle_ns[CAUSE_HELD]);
+    return (double)track_steady_ns(track);
 }
 
 void verdict_add(Timeline *timeline, Verdict *verdict, const Track *track)
@@ -124,31 +125,27 @@ static const char *host_cause(const Timeline *timeline)
     return CAUSES[largest_of(timeline->host_ns, 0, HOST_PART_COUNT - 1)];
 }
 
-static char *summary_of(const Timeline *timeline, double kernels_ns)
+static void describe(Text *text, const Timeline *timeline, double kernels_ns)
 {
-    const Label span = label_time(round(timeline->span_ns));
-    const Label share = label_percent(timeline->bound_ns[timeline->verdict] / timeline->span_ns);
+    const RunBound verdict = timeline->verdict;
+    const double ns = verdict == RUN_KERNELS ? kernels_ns : timeline->bound_ns[verdict];
+    const Label part =
+        label_printf("%s of %s", label_percent(ns / timeline->span_ns).text, label_time(round(timeline->span_ns)).text);
     const char *basis = timeline->by_name_ns > kernels_ns / 2 ? ", to judge by the kernels' names" : "";
-    switch (timeline->verdict) {
-    case RUN_COMPUTE:
-        return string_printf("Bound by compute%s: arithmetic sets the pace for %s of %s.", basis, share.text,
-                             span.text);
-    case RUN_MEMORY:
-        return string_printf("Bound by memory%s: the GPU's memory sets the pace for %s of %s.", basis, share.text,
-                             span.text);
-    case RUN_KERNELS:
-        return string_printf(
-            "Bound by kernels: they take %s of %s, and too few have counts to tell compute from memory.",
-            label_percent(kernels_ns / timeline->span_ns).text, span.text);
-    case RUN_TRANSFERS:
-        return string_printf("Bound by transfers: those that no kernel hides take %s of %s.", share.text, span.text);
-    case RUN_LAUNCHES:
-        return string_printf("Bound by launches: starting work and waiting for it takes %s of %s.", share.text,
-                             span.text);
-    default:
-        return string_printf("Bound by the host: the GPU is idle for %s of %s, and waits mostly for %s.", share.text,
-                             span.text, host_cause(timeline));
-    }
+    if (verdict == RUN_COMPUTE)
+        text_printf(text, "Bound by compute%s: arithmetic sets the pace for %s.", basis, part.text);
+    else if (verdict == RUN_MEMORY)
+        text_printf(text, "Bound by memory%s: the GPU's memory sets the pace for %s.", basis, part.text);
+    else if (verdict == RUN_KERNELS)
+        text_printf(text, "Bound by kernels: they take %s, and too few have counts to tell compute from memory.",
+                    part.text);
+    else if (verdict == RUN_TRANSFERS)
+        text_printf(text, "Bound by transfers: those that no kernel hides take %s.", part.text);
+    else if (verdict == RUN_LAUNCHES)
+        text_printf(text, "Bound by launches: starting work and waiting for it takes %s.", part.text);
+    else
+        text_printf(text, "Bound by the host: the GPU is idle for %s, and waits mostly for %s.", part.text,
+                    host_cause(timeline));
 }
 
 /* Kernels compete with the other causes as one, so that a mix of compute and memory is not taken for something else. */
@@ -164,7 +161,11 @@ void verdict_finish(Timeline *timeline, Verdict *verdict)
     timeline->verdict = largest_of(ns, RUN_TRANSFERS, RUN_HOST);
     if (kernels_ns >= ns[timeline->verdict])
         timeline->verdict = ns[RUN_KERNELS] > kernels_ns / 2 ? RUN_KERNELS : largest_of(ns, RUN_COMPUTE, RUN_MEMORY);
-    char *summary = summary_of(timeline, kernels_ns);
-    timeline->summary = arena_string(&timeline->arena, summary, strlen(summary));
-    free(summary);
+    Text summary = {0};
+    describe(&summary, timeline, kernels_ns);
+    if (timeline->outside_ns > fmax(timeline->span_ns, NOTABLE_SET_UP_NS))
+        text_printf(&summary, " Outside that, the host's set-up took %s.",
+                    label_time(round(timeline->outside_ns)).text);
+    timeline->summary = arena_string(&timeline->arena, summary.bytes, summary.length);
+    text_free(&summary);
 }

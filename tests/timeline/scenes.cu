@@ -281,15 +281,14 @@ static void out_of_order(int sleep_us)
     cudaMemcpyAsync(pinned, device, BYTES, cudaMemcpyDeviceToHost, streams[1]);
 }
 
-/* Each thread has a stream. */
-static void threads()
+static void threads(bool own_streams)
 {
     std::vector<std::thread> workers;
     for (int i = 0; i < STREAMS; i++)
-        workers.emplace_back([i] {
+        workers.emplace_back([i, stream = own_streams ? streams[i] : 0] {
             for (int step = 0; step < 5; step++) {
-                narrow(streams[i], i);
-                cudaStreamSynchronize(streams[i]);
+                narrow(stream, i);
+                cudaStreamSynchronize(stream);
             }
         });
     for (std::thread &worker : workers)
@@ -334,7 +333,8 @@ static const struct {
     {"prefetched", [] { managed(true, true); }},
     {"streaming", [] { add_one<<<8 * N / THREADS, THREADS>>>(device); }},
     {"delays", delays},
-    {"threads", threads},
+    {"threads", [] { threads(true); }},
+    {"threads_in_one_stream", [] { threads(false); }},
     {"ranges", ranges},
     {"paused", paused},
     {"hasty", [] { out_of_order(0); }},

@@ -5,12 +5,13 @@
 
 #include "advice/lesson.h"
 #include "base/alloc.h"
-#include "base/text.h"
+#include "base/label.h"
 #include "support/check.h"
 #include "support/run.h"
 #include "timeline/trace_check.h"
 
 #define RUN LANEWISE " run --engine cpu --quiet "
+#define RUN_ON_GPU LANEWISE " run --engine gpu --quiet "
 #define SCENES "'" PROGRAM_DIR "/timeline_scenes' "
 #define STREAMS "'" PROGRAM_DIR "/examples/streams' "
 #define RECORDINGS SOURCE_DIR "/tests/timeline/h100/"
@@ -82,15 +83,21 @@ static const struct {
     {"managed-thrash", "ping_pong", "resident", "prefetched"},
 };
 
+static json_t *assert_raises(json_t *report, const char *rule, const char *scene)
+{
+    json_t *finding = finding_of(report, rule);
+    if (!finding)
+        fail_msg("%s does not raise %s", scene, rule);
+    assert_string_equal(json_text_at(finding, "file"), "scenes.cu");
+    assert_int_equal(json_count_at(finding, "line"), marked_line(scene));
+    return finding;
+}
+
 static void each_rule_names_its_line_and_about_what_its_fix_saves(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        json_t *report = report_of(CASES[i].scene), *finding = finding_of(report, CASES[i].rule);
-        if (!finding)
-            fail_msg("%s does not raise %s", CASES[i].scene, CASES[i].rule);
-        assert_string_equal(json_text_at(finding, "file"), "scenes.cu");
-        assert_int_equal(json_count_at(finding, "line"), marked_line(CASES[i].scene));
+        json_t *report = report_of(CASES[i].scene), *finding = assert_raises(report, CASES[i].rule, CASES[i].scene);
         assert_true(json_number_at(finding, "speedup") > 1.05);
         assert_non_null(lesson_for(CASES[i].rule));
         assert_null(finding_of(report_of(CASES[i].near_miss), CASES[i].rule));
@@ -104,6 +111,14 @@ static void each_rule_names_its_line_and_about_what_its_fix_saves(void **state)
         if (promised_ns > 1.5 * saved_ns || promised_ns < saved_ns / 2)
             fail_msg("%s promises %.0f ns, and its fix saves %.0f", CASES[i].rule, promised_ns, saved_ns);
     }
+}
+
+static void threads_that_share_the_default_stream_take_turns(void **state)
+{
+    (void)state;
+    assert_contains(json_text_at(finding_of(report_of("threads_in_one_stream"), "default-stream"), "evidence"),
+                    "host threads");
+    assert_null(finding_of(report_of("threads"), "default-stream"));
 }
 
 static void assert_rungs(json_t *serial, json_t *pipelined)
@@ -120,6 +135,34 @@ static void only_the_serial_rung_of_the_streams_ladder_has_findings(void **state
     (void)state;
     run_ok(RUN "-o serial.lw " STREAMS "serial && " RUN "-o pipelined.lw " STREAMS "pipelined");
     assert_rungs(json_report("serial.lw"), json_report("pipelined.lw"));
+}
+
+static void an_h100s_recordings_raise_the_same_rules(void **state)
+{
+    (void)state;
+    assert_rungs(json_report(RECORDINGS "serial.lw"), json_report(RECORDINGS "pipelined.lw"));
+    assert_non_null(finding_of(json_report(RECORDINGS "barriers.lw"), "default-stream"));
+    json_t *report = json_report(RECORDINGS "ping_pong.lw");
+    assert_non_null(finding_of(report, "managed-thrash"));
+    assert_string_equal(json_text_at(report, "timeline.verdict"), "transfers");
+    assert_string_equal(json_text_at(report, "timeline.time_source"), "measured");
+    checked_trace(run_ok(LANEWISE " report --format trace '" RECORDINGS "'*.lw").out);
+}
+
+static void each_rule_holds_on_this_machines_gpu(void **state)
+{
+    (void)state;
+    if (strcmp(json_text_at(json_parse(run_ok(LANEWISE " device --format json").out), "source"), "driver") != 0)
+        skip();
+    run_ok(RUN_ON_GPU "-o serial.lw " STREAMS "serial && " RUN_ON_GPU "-o pipelined.lw " STREAMS "pipelined");
+    assert_rungs(json_report("serial.lw"), json_report("pipelined.lw"));
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        run_ok(RUN_ON_GPU "-o %s.lw " SCENES "%s", CASES[i].scene, CASES[i].scene);
+        assert_raises(json_report(label_printf("%s.lw", CASES[i].scene).text), CASES[i].rule, CASES[i].scene);
+        const char *clean = CASES[i].fixed ? CASES[i].fixed : CASES[i].near_miss;
+        run_ok(RUN_ON_GPU "-o %s.lw " SCENES "%s", clean, clean);
+        assert_null(finding_of(json_report(label_printf("%s.lw", clean).text), CASES[i].rule));
+    }
 }
 
 static void each_verdict_is_reached(void **state)
@@ -257,11 +300,17 @@ static void a_pause_is_not_recorded_and_not_idle_time(void **state)
     assert_int_equal(json_count_at(report, "kernels.0.launches"), 2);
 }
 
-int main(void)
+/* An argument is a pattern for the tests to run. */
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_rule_names_its_line_and_about_what_its_fix_saves),
+        cmocka_unit_test(threads_that_share_the_default_stream_take_turns),
         cmocka_unit_test(only_the_serial_rung_of_the_streams_ladder_has_findings),
+        cmocka_unit_test(an_h100s_recordings_raise_the_same_rules),
+        cmocka_unit_test(each_rule_holds_on_this_machines_gpu),
         cmocka_unit_test(each_verdict_is_reached),
         cmocka_unit_test(modelled_time_is_free_of_noise_and_shows_added_work),
         cmocka_unit_test(streams_and_branches_of_a_graph_overlap),
