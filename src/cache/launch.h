@@ -36,6 +36,10 @@ typedef struct BlockSeat {
     uint32_t sm;
     uint32_t reader; /* its bit in Touch.readers, or 0; after the first wave only the first round has any */
     uint32_t depth;  /* the highest level at which the L1 sample holds it */
+
+    /* For requests_want: a bit for each instruction that the block has run, and the access that was last wanted. */
+    uint64_t seen[8], latest_issued;
+    uint32_t latest_insn;
 } BlockSeat;
 
 BlockSeat block_seat(const CacheLaunch *launch, uint64_t block);

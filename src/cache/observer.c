@@ -62,10 +62,11 @@ static uint64_t l2_step(uint64_t issued)
 }
 
 /* Returns whether the sample's level rose. */
-static bool add_touch(Sample *sample, TouchKey key, uint32_t depth, const CacheAccess *access, uint32_t sectors)
+static bool add_touch(uint32_t serial, Sample *sample, TouchKey key, uint32_t depth, const CacheAccess *access,
+                      uint32_t sectors)
 {
     const Stamp stamp = stamp_of(access->seat->wave, access->issued, access->insn, access->use == GLOBAL_STORE);
-    Touch *touch = sample_touch(sample, key, depth);
+    Touch *touch = sample_touch(sample, key, depth, serial);
     EACH_LANE (sector, sectors) {
         touch->first[sector] = MIN_OF(touch->first[sector], stamp);
         touch->readers[sector] |= access->use == GLOBAL_LOAD ? access->seat->reader : 0;
@@ -81,14 +82,14 @@ void observer_touch(CacheObserver *observer, const CacheAccess *access, uint64_t
     const uint32_t l1_depth = MIN_OF(seat->depth, observer->l1_depths[zeros]);
     bool thinned = false;
     if (zeros >= observer->lines.level)
-        thinned |= add_touch(&observer->lines, (TouchKey){line, 0}, zeros, access, sectors);
+        thinned |= add_touch(observer->accesses, &observer->lines, (TouchKey){line, 0}, zeros, access, sectors);
     if (zeros >= observer->l2.level)
-        thinned |= add_touch(&observer->l2, (TouchKey){line, moment_of(0, access, l2_step(access->issued))}, zeros,
-                             access, sectors);
+        thinned |= add_touch(observer->accesses, &observer->l2,
+                             (TouchKey){line, moment_of(0, access, l2_step(access->issued))}, zeros, access, sectors);
     if (l1_depth >= observer->l1.level && access->use != GLOBAL_ATOMIC)
-        thinned |=
-            add_touch(&observer->l1, (TouchKey){line, moment_of(seat->sm, access, access->issued / L1_MOMENT_INSNS)},
-                      l1_depth, access, sectors);
+        thinned |= add_touch(observer->accesses, &observer->l1,
+                             (TouchKey){line, moment_of(seat->sm, access, access->issued / L1_MOMENT_INSNS)}, l1_depth,
+                             access, sectors);
     if (thinned)
         set_limits(observer);
 }

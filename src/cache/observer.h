@@ -7,6 +7,7 @@ enum { HASH_BITS = 32 };
 
 typedef struct CacheObserver {
     uint32_t l2_limit, l1_limit;          /* the greatest hash of a line that the samples take */
+    uint32_t accesses;                    /* so far, modulo 2^32 */
     uint64_t loaded_sectors[DEEPEST + 1]; /* by the depth of the block */
     Sample lines;                         /* a touch per line: the footprint */
     Sample l2;                            /* a touch per line and moment */
@@ -29,13 +30,14 @@ static inline void observer_count(CacheObserver *observer, const CacheAccess *ac
     observer->loaded_sectors[access->seat->depth] += access->use == GLOBAL_LOAD ? sectors : 0;
 }
 
-/* The greatest line_hash that is worth an observer_touch. */
-static inline uint32_t observer_limit(const CacheObserver *observer, const CacheAccess *access)
+/* Begins an access, and returns the greatest line_hash that is worth an observer_touch. */
+static inline uint32_t observer_begin(CacheObserver *observer, const CacheAccess *access)
 {
+    observer->accesses++;
     return MAX_OF(observer->l2_limit, access->seat->depth >= observer->l1.level ? observer->l1_limit : 0);
 }
 
-/* `sectors` has a bit for each that the access touches. */
+/* `sectors` has a bit for each that the access touches. It may show a line in several parts, or several times. */
 void observer_touch(CacheObserver *observer, const CacheAccess *access, uint64_t line, uint32_t sectors);
 
 /* A moment holds, from the top: the multiprocessor (only for L1), the wave, a step of instructions, and the turn. */

@@ -50,13 +50,23 @@ typedef struct Requests {
     WaitingStores waiting;
 } Requests;
 
-/* Whether this access is among the few whose requests should go to requests_add. */
-static inline bool requests_want(const CacheAccess *access)
+/* Whether this access is among the few whose requests should go to requests_add. The first of each instruction in a
+ * block is, so that the rare ones are not missed. */
+static inline bool requests_want(BlockSeat *seat, const CacheAccess *access)
 {
-    enum { EARLY_INSNS = 2048, LATER_ONE_IN = 16 };
-    const uint32_t hash = ((uint32_t)access->issued + access->insn) * LINE_HASH_STEP;
-    return access->seat->depth == DEEPEST &&
-           ((!access->seat->wave && access->issued < EARLY_INSNS) || hash < UINT32_MAX / LATER_ONE_IN);
+    enum { LATER_ONE_IN = 64 };
+    if (seat->depth != DEEPEST)
+        return false;
+    const uint32_t bit = access->insn % (COUNT_OF(seat->seen) * 64);
+    const bool seen = seat->seen[bit / 64] >> bit % 64 & 1;
+    if (seen && seat->latest_insn == access->insn && seat->latest_issued == access->issued)
+        return true;
+    if (seen && ((uint32_t)(access->issued + seat->block) + access->insn) * LINE_HASH_STEP >= UINT32_MAX / LATER_ONE_IN)
+        return false;
+    seat->seen[bit / 64] |= UINT64_C(1) << bit % 64;
+    seat->latest_insn = access->insn;
+    seat->latest_issued = access->issued;
+    return true;
 }
 
 /* These two take the places of one warp's request. The second is for every atomic request. */

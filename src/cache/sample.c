@@ -40,11 +40,14 @@ static Touch *find_or_add(Sample *sample, TouchKey key, uint32_t depth)
     return &sample->touches.items[*slot - 1];
 }
 
-Touch *sample_touch(Sample *sample, TouchKey key, uint32_t depth)
+Touch *sample_touch(Sample *sample, TouchKey key, uint32_t depth, uint32_t serial)
 {
-    sample->accesses++;
-    sample->accesses_at[depth]++;
-    return find_or_add(sample, key, depth);
+    Touch *touch = find_or_add(sample, key, depth);
+    const bool is_new = touch->latest_access != serial;
+    touch->latest_access = serial;
+    sample->accesses += is_new;
+    sample->accesses_at[depth] += is_new;
+    return touch;
 }
 
 static void raise_level(Sample *sample)

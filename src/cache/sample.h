@@ -57,7 +57,8 @@ typedef struct Touch {
     TouchKey key;
     Stamp first[LINE_SECTORS];      /* each sector's earliest access, or NEVER */
     uint32_t readers[LINE_SECTORS]; /* a bit for each multiprocessor of the first two clusters */
-    uint8_t written;                /* a bit for each sector */
+    uint32_t latest_access;
+    uint8_t written; /* a bit for each sector */
     uint8_t depth;
 } Touch;
 
@@ -72,8 +73,9 @@ typedef struct Sample {
     uint64_t accesses_at[DEEPEST + 1]; /* the same, by depth */
 } Sample;
 
-/* Counts an access of a depth no less than the level. The caller fills in the touch, and then calls sample_thin. */
-Touch *sample_touch(Sample *sample, TouchKey key, uint32_t depth);
+/* Counts an access, once for each `serial`, of a depth no less than the level. The caller fills in the touch, and then
+ * calls sample_thin. */
+Touch *sample_touch(Sample *sample, TouchKey key, uint32_t depth, uint32_t serial);
 /* Returns whether the level rose. */
 bool sample_thin(Sample *sample);
 void sample_merge(Sample *sum, const Sample *part);

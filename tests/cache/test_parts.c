@@ -20,7 +20,7 @@ static void observe(CacheObserver *observer, uint64_t block, uint64_t issued, ui
 {
     const BlockSeat seat = block_seat(observer->launch, block);
     const CacheAccess access = {.seat = &seat, .issued = issued, .insn = 1, .use = use};
-    if (line_hash(line) <= observer_limit(observer, &access))
+    if (line_hash(line) <= observer_begin(observer, &access))
         observer_touch(observer, &access, line, 1u << issued % LINE_SECTORS);
 }
 

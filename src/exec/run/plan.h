@@ -20,6 +20,14 @@ typedef struct PlanCost {
     uint8_t worst_warp, worst_waste;
 } PlanCost;
 
+/* The same bytes as few stretches, each no longer than a cache line and touching all its sectors. The cache model finds
+ * them when it first needs them. */
+typedef struct PlanSpans {
+    enum { SPANS_UNKNOWN, SPANS_KNOWN, SPANS_TOO_MANY } state;
+    uint32_t count;
+    int32_t firsts[WARP_LANES], lasts[WARP_LANES]; /* offsets; the unused ones repeat the first */
+} PlanSpans;
+
 /* Offsets are in bytes from the address of the gang's first active lane. */
 typedef struct Plan {
     /* The key. */
@@ -41,4 +49,6 @@ typedef struct Plan {
     uint32_t picks[GANG_WARPS * ROW64_WORDS]; /* for each word of a row, its place in its window */
     int32_t window_starts[GANG_WARPS * MAX_ROW_VECTORS];
     uint16_t window_words[GANG_WARPS * MAX_ROW_VECTORS]; /* a bit for each that may be touched */
+
+    PlanSpans spans;
 } Plan;

@@ -86,7 +86,7 @@ static LaneMask find_places(Gang *gang, LaneMask lanes, uint64_t places[WARP_LAN
 static uint32_t touch_lines(CacheObserver *observer, const CacheAccess *access, const uint64_t places[WARP_LANES],
                             LaneMask lanes)
 {
-    const uint32_t limit = observer_limit(observer, access);
+    const uint32_t limit = observer_begin(observer, access);
     uint32_t count = 0;
     while (lanes) {
         const uint64_t line = places[first_lane(lanes)] / LINE_BYTES;
@@ -112,7 +112,7 @@ void watch_request(Gang *gang, const Request *request, const Resolved *resolved)
     lanes = find_places(gang, lanes, places);
     CacheObserver *observer = gang->watch->observer;
     const CacheAccess access = watched_access(gang, request->op, watched_use(request->op, request->stores));
-    if (lanes && requests_want(&access))
+    if (lanes && requests_want(&gang->block->seat, &access))
         requests_add(&observer->requests, request->op->insn, &access, places, lanes);
     if (access.use == GLOBAL_ATOMIC)
         requests_add_atomic(&observer->requests, places, lanes);
@@ -136,7 +136,7 @@ void watch_local(const Gang *gang, const Op *op)
     if (!op->insn || op->insn->spaces[0] == PTX_PARAM) /* a call's arguments are in registers on a GPU */
         return;
     const CacheAccess access = watched_access(gang, op, GLOBAL_LOAD);
-    if (!requests_want(&access))
+    if (!requests_want(&gang->block->seat, &access))
         return;
     EACH_WARP (warp, gang->warps) {
         uint64_t addresses[WARP_LANES];

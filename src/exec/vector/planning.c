@@ -128,12 +128,11 @@ bool plan_make(Plan *plan, const Gang *gang, const Op *op, uint32_t shape, bool 
     plan->lanes = gang->lanes;
     plan->shape = shape;
     plan->kind = PLAN_BY_WARP;
+    plan->spans.state = lasting ? SPANS_UNKNOWN : SPANS_TOO_MANY;
     memset(plan->costs, 0, sizeof plan->costs);
 #ifdef VECTOR_WORDS
     if (lasting)
         plan_windows(plan, gang, &op->access);
-#else
-    (void)lasting;
 #endif
     return true;
 }

@@ -6,4 +6,4 @@
 #define watch_plan IN_BUILD(watch_plan)
 
 /* Shows the gang's global access to the cache model. `address` is its first active lane's, in the site's range. */
-void watch_plan(Gang *gang, const Op *op, const Plan *plan, uint64_t address, PlanCost cost);
+void watch_plan(Gang *gang, const Op *op, Plan *plan, uint64_t address, PlanCost cost);
