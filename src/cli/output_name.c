@@ -64,6 +64,11 @@ static bool last_number_is(const char *path, uint32_t rank)
     return at < end && strtoull(at, NULL, 10) == rank;
 }
 
+static bool has_other_numbers(const char *pattern)
+{
+    return strstr(pattern, "%h") || strstr(pattern, "%j") || strstr(pattern, "%p");
+}
+
 static void insert_rank(Text *name, uint32_t rank)
 {
     const char *file = basename(text_string(name)), *dot = strrchr(file, '.');
@@ -87,7 +92,7 @@ char *output_name_expand(const char *pattern, const LogProcess *process, Error *
     if (!expand(&name, pattern, process, &has_rank, error))
         text_free(&name);
     else if (is_one_of_ranks(process) && !has_rank && name.length && !is_special_file(name.bytes) &&
-             !last_number_is(name.bytes, process->rank))
+             (has_other_numbers(pattern) || !last_number_is(name.bytes, process->rank)))
         insert_rank(&name, process->rank);
     return name.bytes;
 }

@@ -61,10 +61,17 @@ static bool on_device(void *context, const LogDevice *device, Error *error)
     return add_device(context, device, &id, error);
 }
 
+/* One odd record from a driver must not make the whole profile unreadable. */
+static Dim3 within(Dim3 size, Dim3 most)
+{
+    return (Dim3){MIN_OF(MAX_OF(size.x, 1), most.x), MIN_OF(MAX_OF(size.y, 1), most.y),
+                  MIN_OF(MAX_OF(size.z, 1), most.z)};
+}
+
 static bool add_shape(Converter *self, const LogLaunch *launch, uint64_t *id, Error *error)
 {
     const uint64_t kernel = self->log.kernels.items[launch->kernel].kernel;
-    const Dim3 grid = launch->grid, block = launch->block;
+    const Dim3 grid = within(launch->grid, LARGEST_GRID), block = within(launch->block, LARGEST_BLOCK);
     const uint64_t key[] = {self->log.process,
                             launch->device,
                             kernel,

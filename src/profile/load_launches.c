@@ -7,12 +7,14 @@ typedef struct Shape {
     const ProcessDevice *place;
 } Shape;
 
-static Dim3 row_dim3(Row *row)
+static Dim3 row_dim3(Row *row, Dim3 most)
 {
     Dim3 size;
     size.x = row_small(row);
     size.y = row_small(row);
     size.z = row_small(row);
+    if (!size.x || !size.y || !size.z || size.x > most.x || size.y > most.y || size.z > most.z)
+        reader_damaged(row->reader, "a launch has a size that CUDA does not allow");
     return size;
 }
 
@@ -29,8 +31,8 @@ void load_shapes(Loader *self)
         entry->kernel = loader_reference(self, &row, &self->file.kernels);
         shape->place = loader_reference(self, &row, &self->file.devices);
         entry->device = shape->place ? shape->place->device : NULL;
-        entry->grid = row_dim3(&row);
-        entry->block = row_dim3(&row);
+        entry->grid = row_dim3(&row, LARGEST_GRID);
+        entry->block = row_dim3(&row, LARGEST_BLOCK);
         entry->dynamic_shared_bytes = row_small(&row);
         entry->blocks_per_sm = row_small(&row);
         entry->max_warps_per_sm = row_small(&row);

@@ -13,6 +13,10 @@ enum {
     SCHEMA_VERSION = SCHEMA_SECOND,
 };
 
+/* As CUDA allows. No size is 0. */
+#define LARGEST_GRID ((Dim3){INT32_MAX, UINT16_MAX, UINT16_MAX})
+#define LARGEST_BLOCK ((Dim3){1024, 1024, 64})
+
 extern const char schema_sql[];
 
 /* COLUMN(name): the members of InsnCounts, which are also the columns of the table `counts`. */

@@ -40,6 +40,7 @@ static void ranks_name_their_own_files(void **state)
         {"PMI_RANK=2 PMI_SIZE=4", "-o ./run1", "run1.2"},
         {"PMI_RANK=2 PMI_SIZE=4", "-o rank%q{PMI_RANK}.lw", "rank2.lw"},
         {"PMI_RANK=2 PMI_SIZE=4", "-o 2-of-4.lw", "2-of-4.2.lw"},
+        {"PMI_RANK=2 PMI_SIZE=4 SLURM_JOB_ID=2", "-o %j.lw", "2.2.lw"},
         {"", "-q -o %r-100%%-%20.lw", "0-100%-%20.lw"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

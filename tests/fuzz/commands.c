@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "cli/commands.h"
+#include "device/files.h"
 #include "fuzz/targets.h"
 
 typedef struct Command {
@@ -68,9 +69,25 @@ static const char *fault_in(const Text *output, bool is_json)
     return is_json && !parses ? "bad JSON" : NULL;
 }
 
+/* Reading the shipped model would take most of each run. */
+static void use_small_model(void)
+{
+    static bool is_in_place;
+    if (is_in_place)
+        return;
+    char *folder = fuzz_path(""), *path = fuzz_path("h100-sxm.model");
+    Text model = fuzz_sample_model();
+    fuzz_write(path, model.bytes, model.length);
+    is_in_place = setenv(ENV_CONFIG, folder, true) == 0;
+    text_free(&model);
+    free(path);
+    free(folder);
+}
+
 bool fuzz_command(const char *profile, size_t choice)
 {
     const Command *command = &commands[choice % FUZZ_COMMANDS];
+    use_small_model();
     char *path = fuzz_path("output");
     const bool accepted = call(command, profile, path) != EXIT_BAD_INPUT;
     Text output = {0};

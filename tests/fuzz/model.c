@@ -1,3 +1,4 @@
+#include "model/model.h"
 #include "fuzz/targets.h"
 #include "learn/trained.h"
 
@@ -32,7 +33,7 @@ bool fuzz_model(const uint8_t *bytes, size_t size)
 Text fuzz_sample_model(void)
 {
     static const ForestNode tree[] = {{.input = 0, .level = 9}, {.input = FOREST_LEAF}, {.input = FOREST_LEAF}};
-    Trained trained = {0};
+    Trained trained = {.model_revision = MODEL_REVISION};
     for (Learner *learner = trained.learners; learner < trained.learners + SUBJECT_COUNT; learner++) {
         VEC_PUSH(learner->terms, (Term){FACT_one, 1});
         VEC_PUSH(learner->inputs, FACT_one);

@@ -233,6 +233,8 @@ static void damage_is_refused(void **state)
         "UPDATE sample SET addresses = x'00'",
         "UPDATE sample SET size = 0",
         "UPDATE sample SET lanes = 0",
+        "UPDATE shape SET grid_z = 0",
+        "UPDATE shape SET block_x = 4096",
         "UPDATE launch SET method = 'guessed'",
     };
     for (size_t i = 0; i < COUNT_OF(edits); i++)
