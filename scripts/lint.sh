@@ -65,7 +65,7 @@ check clang-format '\.(c|h|cu|cuh|cpp|cl)$' clang-format --dry-run --Werror
 check clang-tidy '\.(c|cu|cpp)$' bash -c "$(declare -p build toolkit cuda_flags cuda_checks; declare -f tidy); tidy \"\$1\"" -
 check shellcheck '\.sh$|^\.ci/run$' shellcheck
 check tsc '(^|/)tsconfig\.json$' tsc --project
-check ruff '\.py$' ruff check --quiet --no-cache
+check ruff '\.py$' ruff check --quiet --no-cache --line-length 120
 check "ruff format" '\.py$' ruff format --diff --quiet --no-cache --line-length 120
 check mypy '^(bench|data|examples|kernels|scripts)/.*\.py$' mypy --strict --ignore-missing-imports --cache-dir /dev/null
 exit $status

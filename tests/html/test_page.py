@@ -210,14 +210,19 @@ class ReportTest(PageTest):
             "the profile lacks its text": edited(self.profile, "textless.lw", "UPDATE source SET text = NULL"),
             "Source and PTX": shutil.copy(SOURCE / "tests/profile/version1.lw", self.folder / "old.lw"),
             "launched no kernel": edited(self.profile, "empty.lw", "DELETE FROM launch; DELETE FROM event"),
-            "timed and not counted": edited(self.profile, "timed.lw", "UPDATE launch SET count_set = NULL, method = NULL"),
+            "timed and not counted": edited(
+                self.profile, "timed.lw", "UPDATE launch SET count_set = NULL, method = NULL"
+            ),
         }
         for words, path in cases.items():
             with self.subTest(words):
                 expect(self.open(page_of(path)).locator("main")).to_contain_text(words)
 
     def test_several_runs_are_plotted_as_a_sweep(self):
-        paths = [edited(self.profile, f"n{n}.lw", f"UPDATE argument SET text = '{n}' WHERE position = 1") for n in (512, 8, 64)]
+        paths = [
+            edited(self.profile, f"n{n}.lw", f"UPDATE argument SET text = '{n}' WHERE position = 1")
+            for n in (512, 8, 64)
+        ]
         page = self.open(page_of(*paths))
         expect(page.locator("#sweep tbody td:first-child")).to_have_text(["8", "64", "512"])
         expect(page.locator("#sweep .point")).to_have_count(3 * (4 + 1))

@@ -119,7 +119,7 @@ function kernelSection(report) {
   /** Keeps the keyboard on the picker that asked.
    * @param {Target} target */
   const pick = async (target) => {
-    const position = [...element.querySelectorAll("select")].findIndex((select) => select === document.activeElement);
+    const position = [...element.querySelectorAll("select")].findIndex((select) => select.matches(":focus"));
     await show(target, false);
     element.querySelectorAll("select")[position]?.focus();
   };

@@ -122,7 +122,7 @@ function findingsSection(report) {
       "Findings",
       html("div", "card", nothing(`No rule found waste in this run.${uncounted}`)),
     );
-  const pictured = findings.slice(0, 8).find((finding) => finding.warp && !finding.minor);
+  const pictured = findings.slice(0, 8).find((finding) => finding.warp);
   const list = html("ol", "findings");
   const pages = pager(
     list,

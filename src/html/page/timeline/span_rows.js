@@ -30,7 +30,7 @@ function decodeRows(part, bytes) {
     }
     return values;
   };
-  const signed = (/** @type {number} */ zigzag) => (zigzag % 2 ? -(zigzag + 1) / 2 : zigzag / 2);
+  const signed = (/** @type {number} */ zigzag) => (zigzag & 1 ? -(zigzag + 1) / 2 : zigzag / 2);
 
   return part.tracks.flatMap((track) =>
     track.rows.map((count) => {

@@ -46,11 +46,12 @@ function timelinePainter(report, part, tops) {
     return palette.get(name) ?? "";
   };
 
-  /** @param {string} words @param {number} x @param {number} y @param {number} room */
-  const write = (words, x, y, room) => {
+  /** @param {SpanLabel} label @param {number} x @param {number} y @param {number} room */
+  const write = (label, x, y, room) => {
     const letters = Math.floor((room - 8) / 6.7);
     if (letters < 4) return;
-    pen.fillStyle = color("--on-color");
+    const words = spanName(report, label);
+    pen.fillStyle = color(label.kind === "overhead" ? "--ink" : "--on-color");
     pen.fillText(
       visible(words.length > letters ? `${words.slice(0, letters - 1)}…` : words),
       x + 4,
@@ -70,7 +71,7 @@ function timelinePainter(report, part, tops) {
         pen.fillStyle = color(colorNames[row.label[i]]);
         const share = row.merged?.[i] ? (row.busy[i + 1] - row.busy[i]) / (row.end[i] - row.start[i]) : 1;
         paintShare(left, right - left - (right - left > 4 ? 1 : 0), y, share);
-        if (!row.merged?.[i]) write(spanName(report, part.labels[row.label[i]]), left, y, right - left);
+        if (!row.merged?.[i]) write(part.labels[row.label[i]], left, y, right - left);
         i++;
       } else if (right < 0) {
         i++;
@@ -99,12 +100,11 @@ function timelinePainter(report, part, tops) {
   /** @param {Viewport} view */
   const shadeFolds = ({ x, folds, width, height }) => {
     pen.save();
-    pen.fillStyle = color("--card");
-    pen.strokeStyle = color("--idle");
+    pen.fillStyle = pen.strokeStyle = color("--idle");
     pen.setLineDash([3, 3]);
     for (const fold of folds) {
       const [left, right] = fold.map((ns) => Math.round(clamp(x(ns), -2, width + 2)));
-      pen.globalAlpha = 0.55;
+      pen.globalAlpha = 0.18;
       pen.fillRect(left, 0, right - left, height);
       pen.globalAlpha = 1;
       pen.strokeRect(left + 0.5, -1, right - left - 1, height + 2);

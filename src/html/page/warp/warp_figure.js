@@ -167,8 +167,13 @@ function warpFigure(real) {
     "ul",
     "legend",
     html("li", "", html("i", "swatch lanes"), "a lane's bytes"),
-    html("li", "", html("i", "swatch unused"), real.passes ? "a bank stands idle" : "moved, and not used"),
-    html("li", "", "the worst warp of ", html("code", "", real.mnemonic), `, from ${real.base}`),
+    html(
+      "li",
+      "",
+      html("i", real.passes ? "swatch vacant" : "swatch unused"),
+      real.passes ? "a bank stands idle" : "moved, and not used by this request",
+    ),
+    html("li", "", "the worst warp of ", html("code", "", real.mnemonic), ", from ", html("code", "", real.base)),
   );
   return html("figure", "warp", html("div", "tools", score, views), canvas, html("figcaption", "", readout, legend));
 }

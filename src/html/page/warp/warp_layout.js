@@ -131,9 +131,9 @@ function sectorLayout(warp, scaleOf, width) {
     svg(
       "text",
       { class: "title", x: (left + width) / 2, y: MEMORY_TOP + height + 42, "text-anchor": "middle" },
-      width < 520
+      width < 640
         ? "32-byte sectors, by address"
-        : "32-byte sectors of global memory, by address. Brackets join those of one 128-byte line.",
+        : "Each column is a 32-byte sector of global memory. A bracket joins those of one 128-byte line.",
     ),
   ];
   return { landings, backdrop };
@@ -147,7 +147,7 @@ function pileCallout(warp, landings, left, right) {
   if (passCount(warp) < 4 || piled.some((landing) => landing.unit !== first.unit)) return null;
   const words =
     right < 520 ? `All wait for bank ${first.unit}` : `All ${piled.length} lanes wait their turn at bank ${first.unit}`;
-  const width = 8 * words.length + 20;
+  const width = 7.5 * words.length + 16;
   const x = first.x < (left + right) / 2 ? first.x + first.width + 10 : first.x - 10 - width;
   const y = (MEMORY_TOP + Math.max(...piled.map((landing) => landing.y + landing.height))) / 2;
   return svg(
@@ -155,6 +155,27 @@ function pileCallout(warp, landings, left, right) {
     { class: "callout" },
     svg("rect", { x, y: y - 15, width, height: 30, rx: 7 }),
     svg("text", { class: "strong", x: x + width / 2, y: y + 4.5, "text-anchor": "middle" }, words),
+  );
+}
+
+/** Fills the room that a packed warp leaves, if there is enough.
+ * @param {Warp} packed @param {Warp} real @param {number} left @param {number} right */
+function savedPasses(packed, real, left, right) {
+  const saved = passCount(real) - passCount(packed);
+  const height = saved * passHeight(real) - 10;
+  const y = warpHeight(real) - height;
+  return (
+    height >= 30 &&
+    svg(
+      "g",
+      { class: "saved" },
+      svg("rect", { x: left, y, width: right - left, height, rx: 7 }),
+      svg(
+        "text",
+        { x: (left + right) / 2, y: y + height / 2 + 5, "text-anchor": "middle" },
+        `${costWords(real, saved)} saved`,
+      ),
+    )
   );
 }
 
@@ -183,7 +204,7 @@ function bankLayout(warp, scaleOf, width) {
     2 ** Math.max(0, Math.ceil(Math.log2(needed / room)));
   const banks = d3.range(BANKS).map((/** @type {number} */ bank) => [
     svg("rect", {
-      class: "unused",
+      class: "vacant",
       x: left + bank * pitch,
       y: MEMORY_TOP,
       width: pitch - gap,
@@ -203,11 +224,14 @@ function bankLayout(warp, scaleOf, width) {
   const title = svg(
     "text",
     { class: "title", x: (left + width) / 2, y: bottom + 38, "text-anchor": "middle" },
-    width < 520
+    width < 640
       ? "32 banks, and a row for each pass"
       : "The 32 banks of shared memory. A bank serves one word in a pass, and each row is a pass.",
   );
-  return { landings, backdrop: [banks, passes, title, pileCallout(warp, landings, left, width)] };
+  return {
+    landings,
+    backdrop: [banks, passes, title, pileCallout(warp, landings, left, width), savedPasses(warp, scaleOf, left, width)],
+  };
 }
 
 /** @param {Warp} warp @param {Warp} scaleOf @param {number} width */
