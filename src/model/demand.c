@@ -14,8 +14,6 @@ static const double RECONVERGENCE_ISSUES = 1;
 /* ptxas lays the code out anew, which makes most unconditional branches fall through. */
 static const double JUMPS_KEPT = 0.4;
 static const double BARRIER_WARP_SHARE = 1;
-/* An FP64 instruction holds the dispatch port for a second clock. */
-static const double FP64_DISPATCH = 0.9;
 static const double BARRIER_L1 = 0.5;
 static const double QUARTERS = 4;
 
@@ -65,8 +63,7 @@ static Resource resource_of(const Setting *setting, Pipe pipe)
 static Timing add_arithmetic(Demand *demand, const Setting *setting, const Cost *cost, double warps)
 {
     Timing timing = {.issue = cost->issues, .stall = STALL_DEPENDENCY};
-    demand->clocks[RESOURCE_ISSUE] +=
-        warps * (cost->issues + FP64_DISPATCH * cost->pipes[PIPE_FP64]) / setting->ceilings->issues_per_clock;
+    demand->clocks[RESOURCE_ISSUE] += warps * cost->issues / setting->ceilings->issues_per_clock;
     for (Pipe pipe = 0; pipe < PIPE_COUNT; pipe++) {
         if (!cost->pipes[pipe])
             continue;

@@ -26,8 +26,10 @@ static bool is_plain_shared(const PtxInsn *insn)
            insn->modifier_count == 0; /* volatile and ordered accesses stay as they are */
 }
 
-static bool same_base(const PtxOperand *a, const PtxOperand *b)
+bool is_same_base(const PtxOperand *a, const PtxOperand *b)
 {
+    if (a->kind == PTX_OPERAND_VARIABLE)
+        return b->kind == PTX_OPERAND_VARIABLE && a->variable == b->variable && a->value == b->value;
     return a->kind == PTX_OPERAND_REGISTER && b->kind == PTX_OPERAND_REGISTER && a->reg == b->reg;
 }
 
@@ -37,7 +39,7 @@ static bool blocks_merging(const FunctionCode *code, const PtxInsn *access, cons
     const unsigned properties = ptx_op_properties(other->op);
     const PtxOperand *address = insn_address(access, PTX_SHARED), *other_address = insn_address(other, PTX_SHARED);
     if (properties & PTX_SYNCS || other->op == PTX_OP_CALL ||
-        (other->has_result && same_base(&other->operands[0], &address->items[0])))
+        (other->has_result && is_same_base(&other->operands[0], &address->items[0])))
         return true;
     if (access->op == PTX_OP_ST && properties & PTX_ENDS_BLOCK)
         return true;
@@ -58,12 +60,15 @@ static uint32_t neighbours(const FunctionCode *code, const PtxInsn *insn, uint32
     for (int64_t at = position + step;
          at >= 0 && at < code->function->insn_count && llabs(at - position) < MERGE_WINDOW; at += step) {
         const PtxInsn *other = &code->function->insns[at];
+        if (other->has_result && ptx_op_properties(other->op) == PTX_PURE &&
+            !is_same_base(other->operands, address->items))
+            continue;
         if (blocks_merging(code, insn, other))
             break;
         const PtxOperand *other_address = insn_address(other, PTX_SHARED);
         if (other->op != insn->op || !is_plain_shared(other) || !other_address || other->guard != insn->guard ||
             ptx_type_bits(other->types[0]) / 8 * other->vector != size ||
-            !same_base(&other_address->items[0], &address->items[0]))
+            !is_same_base(&other_address->items[0], &address->items[0]))
             continue;
         const uint64_t other_offset = offset + other_address->value - address->value;
         if (other_offset < WIDEST_ACCESS)

@@ -12,6 +12,8 @@ typedef struct FunctionCode {
 
 /* The operand through which an instruction reaches a space, or NULL. */
 const PtxOperand *insn_address(const PtxInsn *insn, PtxSpace space);
+/* For the first items of two addresses. */
+bool is_same_base(const PtxOperand *a, const PtxOperand *b);
 
 typedef struct Merge {
     uint32_t size;    /* of the one access that the machine makes */

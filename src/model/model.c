@@ -27,6 +27,7 @@ static const double START_OVERLAP = 8;
 static const double LONGEST_OVERLAP = 3;
 static const double LONGEST_PACE = 0.9;
 static const double UNLUCKY = 1;
+static const double FP64_DISPATCH = 0.35;
 static const double LOCKSTEP = 0.5;
 static const double BLOCK_OVERLAP = 3;
 static const double MEMORY_OVERLAP = 2.3;
@@ -60,7 +61,7 @@ static double sm_clocks(const Demand *demand, double of_quarters, double of_sm)
     double clocks[RESOURCE_FIRST_OF_GPU];
     for (Resource resource = 0; resource < RESOURCE_FIRST_OF_GPU; resource++)
         clocks[resource] = demand->clocks[resource] * (resource < RESOURCE_FIRST_OF_SM ? of_quarters : of_sm);
-    clocks[RESOURCE_ISSUE] *= ISSUE_LOSS;
+    clocks[RESOURCE_ISSUE] = clocks[RESOURCE_ISSUE] * ISSUE_LOSS + clocks[RESOURCE_FP64] * FP64_DISPATCH;
     clocks[RESOURCE_FIRST_OF_SM - 1] = norm_of(clocks, RESOURCE_FIRST_OF_SM, ARITHMETIC_OVERLAP);
     return norm_of(clocks + RESOURCE_FIRST_OF_SM - 1, RESOURCE_FIRST_OF_GPU - RESOURCE_FIRST_OF_SM + 1,
                    RESOURCE_OVERLAP);

@@ -73,8 +73,7 @@ static bool may_overlap(const Scheduler *self, const Site *store, const Site *lo
     const PtxVariable *other = value_of(&self->code->values, b).variable;
     if (array && other && array != other)
         return false;
-    const bool same_base = a->items[0].kind == b->items[0].kind && a->items[0].reg == b->items[0].reg;
-    return !same_base || (int64_t)(a->value - b->value) / MAX_OF(store->bytes, load->bytes) == 0;
+    return !is_same_base(a->items, b->items) || (int64_t)(a->value - b->value) / MAX_OF(store->bytes, load->bytes) == 0;
 }
 
 /* Stores keep their order, so a load need only follow the last one that it may overlap. */

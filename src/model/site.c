@@ -73,7 +73,9 @@ static void describe_atomic(const Lowering *self, Site *site)
     const bool counts = insn->spaces[0] == PTX_SHARED && ptx_has_modifier(insn, "add") && !is_read &&
                         value->kind == PTX_OPERAND_INTEGER && value->value == 1;
     site->swaps = !exchanges && (!is_integer || site->bytes > 4);
-    site->combined = is_integer && !exchanges && (counts || !(site->varies & VARIES_THREAD));
+    const bool is_uniform = !(variation_of(self->variations, value) & VARIES_THREAD);
+    site->combined =
+        is_integer && !exchanges && (site->bytes == 4 || is_uniform) && (counts || !(site->varies & VARIES_THREAD));
     if (site->combined && !counts)
         site->cost.issues += is_read ? 8 : 5;
 }

@@ -44,7 +44,8 @@ static double add_local(WorkRow *row, const Site *site, const InsnCounts *counts
 static WorkRow row_of(const Work *work, const Site *site, const CountRow *counted, const CacheRow *cached, double mean)
 {
     const InsnCounts *counts = &counted->counts;
-    const InsnTraffic traffic = traffic_of_insn(&work->traffic, site->insn, counts);
+    const InsnTraffic traffic =
+        site->kind >= SITE_LOAD ? traffic_of_insn(&work->traffic, site->insn, counts) : (InsnTraffic){0};
     const bool is_shared_by_lanes = site->kind == SITE_ATOMIC && !(site->varies & VARIES_THREAD);
     WorkRow row = {
         .insn = counted->insn,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "learn/learned.h"
 #include "predict/fit.h"
 
@@ -99,6 +100,20 @@ static Range rough_time(const ProfileEntry *entry, const ModelTarget *from, cons
                    DATA_SHEET_SPREAD);
 }
 
+/* Such a kernel can take as long as it likes, which only the engine that ran it has seen. */
+static bool watches_clock(const Work *work)
+{
+    VEC_EACH (row, work->rows) {
+        const PtxInsn *insn = &model_kernel_module(work->kernel)->insns[row->insn];
+        const PtxOperand *source = insn->op == PTX_OP_MOV && insn->operand_count == 2 ? &insn->operands[1] : NULL;
+        if (insn->op == PTX_OP_NANOSLEEP ||
+            (source && source->kind == PTX_OPERAND_SPECIAL &&
+             (string_starts_with(source->name, "%clock") || string_starts_with(source->name, "%globaltimer"))))
+            return true;
+    }
+    return false;
+}
+
 static void predict_from_counts(Prediction *self, const EntryModel *model, const Destination *destination,
                                 double measured_ns)
 {
@@ -113,6 +128,8 @@ static void predict_from_counts(Prediction *self, const EntryModel *model, const
         self->time_ns = widened(widened((Range){ns, ns, ns}, SCALING_SPREAD), miss);
     } else if (self->basis == BASIS_MODELLED) {
         self->time_ns = modelled_time(destination, &work, &estimate);
+        if (measured_ns > self->time_ns.high && watches_clock(&work))
+            self->time_ns = widened((Range){measured_ns, measured_ns, measured_ns}, SCALING_SPREAD);
     }
     if (self->basis != BASIS_MEASURED && !target->ceilings.calibrated)
         self->time_ns = widened(self->time_ns, DATA_SHEET_SPREAD);

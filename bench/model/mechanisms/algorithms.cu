@@ -243,7 +243,7 @@ static void matrix_cases(float *out, const float *a, const float *b)
     }
 }
 
-void algorithm_cases(Buffers buffers)
+static void all_cases(Buffers buffers)
 {
     float *out = buffers.out, *a = buffers.a;
     matrix_cases(out, a, buffers.b);
@@ -270,3 +270,5 @@ void algorithm_cases(Buffers buffers)
             n == 128 ? 2000 : 256);
     }
 }
+
+static const Group group("algorithms", all_cases);

@@ -123,7 +123,7 @@ static void launch_cases(float *out)
         run(label("launch/store %u", blocks), store_one, {blocks, 256}, out);
 }
 
-void arithmetic_cases(Buffers buffers)
+static void all_cases(Buffers buffers)
 {
     float *out = buffers.out;
     launch_cases(out);
@@ -151,3 +151,5 @@ void arithmetic_cases(Buffers buffers)
         run(label("divergence/full, mask %d", mask), four_ways, {8 * SMS, 256}, out, mask, 16);
     }
 }
+
+static const Group group("arithmetic", all_cases);

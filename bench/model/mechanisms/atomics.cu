@@ -48,7 +48,7 @@ __global__ void count_shared_ones(unsigned *out, unsigned mask, int count)
     out[thread_index()] = bins[threadIdx.x];
 }
 
-void atomic_cases(Buffers buffers)
+static void all_cases(Buffers buffers)
 {
     float *out = buffers.out;
     unsigned *words = (unsigned *)buffers.out;
@@ -76,3 +76,5 @@ void atomic_cases(Buffers buffers)
         run(label("shared atomic/%u counters", bins), count_shared_ones, full, words, (bins - 1) & 255, 32);
     }
 }
+
+static const Group group("atomics", all_cases);

@@ -46,8 +46,7 @@ __host__ __device__ inline unsigned scramble(unsigned x)
     return x ^ x >> 13;
 }
 
-void arithmetic_cases(Buffers buffers);
-void memory_cases(Buffers buffers);
-void atomic_cases(Buffers buffers);
-void algorithm_cases(Buffers buffers);
-void code_cases(Buffers buffers);
+/* Each file declares one, so a program can be made of any of them. They run in the order of linking. */
+struct Group {
+    Group(const char *name, void (*cases)(Buffers));
+};

@@ -176,7 +176,7 @@ template <int STEPS> static void long_code_cases(unsigned *out)
     run(label("code/%d instructions, many blocks", 4 * STEPS), long_code<STEPS>, {SMS * 16384 / STEPS, 128}, out, 3, 1);
 }
 
-void code_cases(Buffers buffers)
+static void all_cases(Buffers buffers)
 {
     float *out = buffers.out;
     long_code_cases<128>((unsigned *)out);
@@ -211,3 +211,5 @@ void code_cases(Buffers buffers)
     }
     arrival_cases(buffers);
 }
+
+static const Group group("code", all_cases);

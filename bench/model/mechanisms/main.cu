@@ -5,12 +5,24 @@
 #include <cstring>
 #include <map>
 #include <tuple>
+#include <vector>
 
 #include "cases.h"
 
 static float4 *filler;
 static std::map<std::tuple<const void *, unsigned, unsigned, unsigned, unsigned>, unsigned> repeats;
 static bool is_first_round = true;
+
+static auto &groups()
+{
+    static std::vector<std::pair<const char *, void (*)(Buffers)>> all;
+    return all;
+}
+
+Group::Group(const char *name, void (*cases)(Buffers))
+{
+    groups().push_back({name, cases});
+}
 
 __global__ void prepare_read(float4 *data, size_t count)
 {
@@ -55,14 +67,6 @@ unsigned announce(const std::string &name, const void *kernel, Shape shape)
 
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        void (*cases)(Buffers);
-    } groups[] = {{"arithmetic", arithmetic_cases},
-                  {"memory", memory_cases},
-                  {"atomics", atomic_cases},
-                  {"algorithms", algorithm_cases},
-                  {"code", code_cases}};
     const char *wanted = argc > 1 ? argv[1] : "all";
     Buffers buffers;
     for (float **buffer : {&buffers.a, &buffers.b, &buffers.out, (float **)&filler}) {
@@ -71,9 +75,9 @@ int main(int argc, char **argv)
     }
     for (int rounds = argc > 2 ? atoi(argv[2]) : 1; rounds > 0; rounds--, is_first_round = false) {
         repeats.clear();
-        for (const auto &group : groups)
-            if (!strcmp(wanted, "all") || !strcmp(wanted, group.name))
-                group.cases(buffers);
+        for (const auto &[name, cases] : groups())
+            if (!strcmp(wanted, "all") || !strcmp(wanted, name))
+                cases(buffers);
     }
     cudaDeviceSynchronize();
     const cudaError_t error = cudaGetLastError();

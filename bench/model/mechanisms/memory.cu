@@ -228,9 +228,11 @@ static void other_space_cases(Buffers buffers)
     }
 }
 
-void memory_cases(Buffers buffers)
+static void all_cases(Buffers buffers)
 {
     stream_cases(buffers);
     stride_cases(buffers);
     other_space_cases(buffers);
 }
+
+static const Group group("memory", all_cases);
