@@ -31,7 +31,7 @@ static const Cost SHUFFLE = {1, {[PIPE_SHUFFLE] = 1}, {0, 0, 0, 1}, false};
 static const Cost VOTE = {1, {LOGIC(1)}, {3}, false};
 static const Cost READ_SPECIAL = {1, {0}, {0, 0, 0, 1}, false};
 static const Cost BRANCH = {1, {0}, {0, 0, 0, 0, 1}, true};
-static const Cost CALL = {3, {LOGIC(1)}, {0, 0, 0, 0, 1.5f}, true};
+static const Cost CALL = {10, {LOGIC(2)}, {0, 0, 0, 0, 3}, true};
 
 static const Cost DIVIDE_32 = {11, {SPECIAL(2), FP32(5), LOGIC(0.5f)}, {5, 0, 1, 0, 1.5f}, true};
 static const Cost FAST_DIVIDE_32 = {5, {SPECIAL(1), FP32(3), LOGIC(1)}, {5, 0, 1}, false};
@@ -191,9 +191,12 @@ static Cost move(const PtxInsn *insn)
     return FREE;
 }
 
-Cost cost_of_move(void)
+Cost cost_unoptimized(Cost cost)
 {
-    return ONE_ADD;
+    cost.issues = MAX_OF(cost.issues, 1) + 3;
+    cost.pipes[PIPE_LOGIC] += 3;
+    cost.steps[STEP_ALU] += 6;
+    return cost;
 }
 
 Cost cost_of(const PtxInsn *insn, CostContext context)

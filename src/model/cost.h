@@ -34,5 +34,5 @@ typedef struct CostContext {
 
 /* For an access to memory, the cost without the memory's. */
 Cost cost_of(const PtxInsn *insn, CostContext context);
-/* Of an instruction that only moves or converts bits; it is free unless the module was built with -G. */
-Cost cost_of_move(void);
+/* With -G, ptxas folds nothing, and moves each value in and out of registers of its own. */
+Cost cost_unoptimized(Cost cost);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "model/frame.h"
+#include "model/memory.h"
+
 typedef struct View {
     const Course *course;
     const Stretch *stretches;
@@ -183,7 +186,7 @@ static void count_runs(const View *view, const double *weights, uint32_t index)
 static void start_runs(const Course *self, const Part *part, const double lead[RUNNER_COUNT])
 {
     Leg *first = &self->legs[part->first_stretch];
-    const double warps = self->setting.block_warps * fmax((double)self->setting.work->shape.blocks, 1);
+    const double warps = self->setting.block_warps * self->setting.blocks;
     for (Runner runner = 0; runner < RUNNER_COUNT; runner++)
         first->runs[runner] = first->visits / warps * lead[runner];
 }
@@ -211,6 +214,9 @@ static void lay_part(Course *self, const Part *part, const double lead[RUNNER_CO
             continue;
         if (index)
             count_runs(&view, weights, index);
+        const double words = frame_words(self->setting.work->kernel, part, index, self->setting.work->shape);
+        if (words > 0)
+            leg->frame_clocks = memory_add_frame(&leg->demand, &self->setting, leg->visits, words);
         for (uint32_t at = view.stretches[index].begin; at < view.stretches[index].end; at++)
             self->timings[part->first_site + at] =
                 demand_add(&leg->demand, &self->setting, &view.sites[at], view.rows[at], leg->visits, leg->turns);

@@ -12,6 +12,7 @@ typedef struct Leg {
     double runs[RUNNER_COUNT]; /* visits by one warp */
     double turns;              /* of its loop that one pass of the machine code does, from 1 to UNROLLED_TURNS */
     bool unfenced;             /* a fix has taken its stores out of the way of its loads */
+    double frame_clocks;       /* of a visit, for what ptxas keeps on the stack */
     double clocks;             /* that a visit takes with the GPU otherwise idle */
     Demand demand;             /* of all visits */
 } Leg;

@@ -4,18 +4,20 @@
 
 #include "model/memory.h"
 
-/* Clocks, measured on an H100. */
-static const double BRANCH_CLOCKS = 11;
-static const double CONDITION_CLOCKS = 9; /* more than other results, for a predicate to reach a branch */
-static const double DIVERGENCE_CLOCKS = 25;
-static const double FENCE_TRIPS = 2.4; /* to L2 and back */
+/* Fitted to an H100. The clocks of a branch, more for its predicate to reach it, and more if its lanes part. */
+static const double BRANCH_CLOCKS = 12;
+static const double CONDITION_CLOCKS = 8.6;
+static const double DIVERGENCE_CLOCKS = 33;
 /* Instructions that ptxas adds around a branch whose lanes may part: BSSY and BSYNC. */
-static const double RECONVERGENCE_ISSUES = 1;
+static const double RECONVERGENCE_ISSUES = 1.2;
 /* ptxas lays the code out anew, which makes most unconditional branches fall through. */
-static const double JUMPS_KEPT = 0.4;
-static const double BARRIER_WARP_SHARE = 1;
-static const double BARRIER_L1 = 0.5;
-static const double QUARTERS = 4;
+static const double JUMPS_KEPT = 0.44;
+/* Of a block's warps, the share that the last has to queue behind at a barrier; and the passes of L1 that each takes.
+ */
+static const double BARRIER_QUEUE = 0.74;
+static const double BARRIER_PASSES = 0.39;
+/* A fence's trips to L2 and back. */
+static const double FENCE_TRIPS = 2.4;
 
 Setting setting_of(const Work *work, const ModelTarget *target, uint32_t blocks_per_sm)
 {
@@ -25,6 +27,7 @@ Setting setting_of(const Work *work, const ModelTarget *target, uint32_t blocks_
         .work = work,
         .ceilings = ceilings,
         .is_debug = model_kernel_module(work->kernel)->debug,
+        .blocks = fmax(1, (double)work->shape.blocks),
         .multiprocessors = multiprocessors,
         .block_warps = fmax(1, ceil((double)work->shape.threads / WARP_LANES)),
         .resident_blocks = fmax(1, fmin(blocks_per_sm, ceil((double)work->shape.blocks / multiprocessors))),
@@ -32,6 +35,7 @@ Setting setting_of(const Work *work, const ModelTarget *target, uint32_t blocks_
         .step_clocks = {floor(ceilings->alu_latency + 0.25), floor(ceilings->fp64_latency + 0.25),
                         ceilings->special_latency, ceilings->shuffle_latency, BRANCH_CLOCKS},
     };
+    self.first_wave = fmin(self.blocks, self.resident_blocks * multiprocessors);
     const double lanes[PIPE_COUNT] = {
         [PIPE_FP32] = ceilings->fp32_per_clock,
         [PIPE_FP16] = ceilings->fp16_per_clock / 2,
@@ -72,8 +76,8 @@ static Timing add_arithmetic(Demand *demand, const Setting *setting, const Cost 
         demand->clocks[resource] += warps * clocks;
         if (pipe == PIPE_MULTIPLY) /* integers are multiplied by some of the FP32 lanes */
             demand->clocks[RESOURCE_FP32] += warps * cost->pipes[pipe] * setting->pipe_clocks[PIPE_FP32];
-        if (clocks * QUARTERS > timing.interval) {
-            timing.interval = (float)(clocks * QUARTERS);
+        if (clocks * SM_QUARTERS > timing.interval) {
+            timing.interval = (float)(clocks * SM_QUARTERS);
             timing.resource = (uint8_t)resource;
         }
     }
@@ -119,9 +123,9 @@ Timing demand_add(Demand *demand, const Setting *setting, const Site *site, cons
         memory_add(demand, &timing, setting, site, row);
     } else if (site->kind == SITE_BARRIER) {
         timing.issue = (float)(ceilings->barrier_clocks +
-                               ceilings->barrier_warp_clocks * (setting->block_warps - 1) * BARRIER_WARP_SHARE);
+                               ceilings->barrier_warp_clocks * (setting->block_warps - 1) * BARRIER_QUEUE);
         timing.stall = STALL_BARRIER;
-        demand->clocks[RESOURCE_L1] += warps * BARRIER_L1;
+        demand->clocks[RESOURCE_L1] += warps * BARRIER_PASSES;
         demand->clocks[RESOURCE_BARRIER] += warps * ceilings->barrier_warp_clocks;
     } else if (site->kind == SITE_FENCE) {
         timing.issue = (float)(FENCE_TRIPS * ceilings->l2_latency);
@@ -139,6 +143,7 @@ Timing demand_add(Demand *demand, const Setting *setting, const Site *site, cons
     timing.latency *= share;
     timing.l1_miss *= share;
     timing.l2_miss *= share;
+    timing.lines *= share;
     timing.registers *= share;
     return timing;
 }

@@ -31,6 +31,8 @@ typedef enum Resource {
     RESOURCE_FIRST_OF_GPU = RESOURCE_L2,
 } Resource;
 
+enum { SM_QUARTERS = 4 };
+
 /* How long each is busy. For those of multiprocessors, it is as if one multiprocessor did all the work. */
 typedef struct Demand {
     double clocks[RESOURCE_COUNT];
@@ -42,7 +44,7 @@ typedef struct Timing {
     float interval;         /* until its next instruction for the same resource can */
     float latency;          /* until the result is there, if it hits in L1 */
     float l1_miss, l2_miss; /* chances that it waits for L2, and for DRAM */
-    float lines;            /* that it asks L2 for, if it misses */
+    float lines;            /* that it asks L2 for */
     float registers;        /* that a load holds while it is under way */
     uint8_t resource;       /* a Resource */
     uint8_t stall;          /* a Stall: what a warp that waits for it is waiting for */
@@ -52,7 +54,10 @@ typedef struct Timing {
 typedef struct Setting {
     const Work *work;
     const Ceilings *ceilings;
-    bool is_debug;                  /* built with -G */
+    bool is_debug;     /* built with -G */
+    double blocks;     /* of the launch */
+    double first_wave; /* the blocks that start at once */
+
     double multiprocessors;         /* of the GPU */
     double block_warps;             /* warps in a block */
     double resident_blocks;         /* on a multiprocessor that has any */

@@ -7,6 +7,19 @@ static int by_first_insn(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static uint32_t declared_frame(const Outline *outline)
+{
+    enum { CALL_BYTES = 32, ALIGNMENT = 8 };
+    uint64_t bytes = outline->calls && !outline->function->is_kernel ? CALL_BYTES : 0;
+    for (uint32_t i = 0; i < outline->function->variable_count; i++) {
+        const PtxVariable *variable = outline->function->variables[i];
+        /* Large arguments are passed on the stack. */
+        if (variable->space == PTX_LOCAL || (variable->space == PTX_PARAM && variable->size > CALL_BYTES))
+            bytes += ROUND_UP(variable->size, ALIGNMENT);
+    }
+    return (uint32_t)MIN_OF(bytes, 1u << 20);
+}
+
 static void number_parts(ModelKernel *self, const PtxFunction *kernel)
 {
     if (self->parts.count)
@@ -17,6 +30,7 @@ static void number_parts(ModelKernel *self, const PtxFunction *kernel)
             self->entry = (uint32_t)(part - self->parts.items);
         part->first_site = self->site_count;
         part->first_stretch = self->stretch_count;
+        self->declared_frame += declared_frame(&part->outline);
         self->site_count += function->insn_count;
         self->stretch_count += part->outline.stretch_count;
         for (uint32_t at = 0; at < part->outline.stretch_count; at++) {

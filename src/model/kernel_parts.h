@@ -16,6 +16,7 @@ struct ModelKernel {
     VEC(Part) parts; /* in order of instruction */
     uint32_t entry;  /* the part that is the kernel itself */
     uint32_t site_count, stretch_count, most_slots;
+    uint32_t declared_frame; /* bytes of stack for local arrays and calls: any more are spills */
     Arena arena;
 };
 

@@ -5,26 +5,26 @@
 #include "model/target.h"
 #include "model/work.h"
 
-/* UNIT(id, name in JSON, words, is_memory): what a launch can keep busy. */
-#define MODEL_UNITS(UNIT)                                \
-    UNIT(ISSUE, "issue", "instruction issue", false)     \
-    UNIT(FP16, "fp16", "FP16 pipe", false)               \
-    UNIT(FP32, "fp32", "FP32 pipe", false)               \
-    UNIT(FP64, "fp64", "FP64 pipe", false)               \
-    UNIT(INTEGER, "integer", "integer pipe", false)      \
-    UNIT(SPECIAL, "special", "special functions", false) \
-    UNIT(TENSOR, "tensor", "tensor cores", false)        \
-    UNIT(L1, "l1", "L1 and shared memory", true)         \
-    UNIT(TEXTURE, "texture", "texture unit", true)       \
-    UNIT(CONSTANT, "constant", "constant cache", true)   \
-    UNIT(L2, "l2", "L2 cache", true)                     \
-    UNIT(DRAM, "dram", "DRAM", true)                     \
-    UNIT(ATOMICS, "atomics", "atomics", true)            \
-    UNIT(BARRIERS, "barriers", "barriers", false)        \
-    UNIT(BLOCKS, "blocks", "block scheduler", false)
+/* UNIT(id, name in JSON, words, the Bound if it binds): what a launch can keep busy. */
+#define MODEL_UNITS(UNIT)                                  \
+    UNIT(ISSUE, "issue", "instruction issue", COMPUTE)     \
+    UNIT(FP16, "fp16", "FP16 pipe", COMPUTE)               \
+    UNIT(FP32, "fp32", "FP32 pipe", COMPUTE)               \
+    UNIT(FP64, "fp64", "FP64 pipe", COMPUTE)               \
+    UNIT(INTEGER, "integer", "integer pipe", COMPUTE)      \
+    UNIT(SPECIAL, "special", "special functions", COMPUTE) \
+    UNIT(TENSOR, "tensor", "tensor cores", COMPUTE)        \
+    UNIT(L1, "l1", "L1 and shared memory", MEMORY)         \
+    UNIT(TEXTURE, "texture", "texture unit", MEMORY)       \
+    UNIT(CONSTANT, "constant", "constant cache", MEMORY)   \
+    UNIT(L2, "l2", "L2 cache", MEMORY)                     \
+    UNIT(DRAM, "dram", "DRAM", MEMORY)                     \
+    UNIT(ATOMICS, "atomics", "atomics", MEMORY)            \
+    UNIT(BARRIERS, "barriers", "barriers", LATENCY)        \
+    UNIT(BLOCKS, "blocks", "block scheduler", LATENCY)
 
 typedef enum Unit {
-#define UNIT(id, name, words, is_memory) UNIT_##id,
+#define UNIT(id, name, words, bound) UNIT_##id,
     MODEL_UNITS(UNIT)
 #undef UNIT
         UNIT_COUNT

@@ -5,7 +5,7 @@ typedef struct Label {
     const char *name, *words;
 } Label;
 
-#define UNIT(id, name, words, is_memory) {name, words},
+#define UNIT(id, name, words, bound) {name, words},
 static const Label units[] = {MODEL_UNITS(UNIT)};
 #define STALL(id, name, words) {name, words},
 static const Label stalls[] = {MODEL_STALLS(STALL)};

@@ -13,6 +13,7 @@ typedef struct Builder {
     bool *joins;          /* by block: it runs on from the block before it with no branch */
     uint32_t *stretch_at; /* by position */
     VEC(Stretch) stretches;
+    bool calls;
     Arena scratch;
 } Builder;
 
@@ -97,7 +98,10 @@ static void cut_stretches(Builder *self, Arena *arena)
     for (uint32_t position = 0; position < self->code.function->insn_count; position++) {
         if (starts_stretch(self, position))
             VEC_PUSH(self->stretches, (Stretch){.begin = position});
-        self->stretches.items[self->stretches.count - 1].end = position + 1;
+        Stretch *stretch = &self->stretches.items[self->stretches.count - 1];
+        stretch->end = position + 1;
+        stretch->issues += self->sites[position].cost.issues;
+        self->calls |= self->sites[position].insn->op == PTX_OP_CALL;
         self->stretch_at[position] = (uint32_t)self->stretches.count - 1;
     }
     VEC_EACH (stretch, self->stretches)
@@ -148,12 +152,10 @@ static bool forbids_unrolling(const Builder *self, const Stretch *stretch)
 /* For a loop of one stretch. Marks what the unrolled loop does only once. */
 static bool unroll(Builder *self, const Stretch *stretch)
 {
-    float length = 0, arithmetic = 0;
-    for (uint32_t at = stretch->begin; at < stretch->end; at++) {
-        length += self->sites[at].cost.issues;
+    float arithmetic = 0;
+    for (uint32_t at = stretch->begin; at < stretch->end; at++)
         arithmetic += self->sites[at].kind < SITE_LOAD ? self->sites[at].cost.issues : 0;
-    }
-    if (self->code.function->debug || length > UNROLLED_LENGTH || arithmetic > UNROLLED_ARITHMETIC ||
+    if (self->code.function->debug || stretch->issues > UNROLLED_LENGTH || arithmetic > UNROLLED_ARITHMETIC ||
         stretch->end - stretch->begin > LONGEST_STRETCH / UNROLLED_TURNS || forbids_unrolling(self, stretch))
         return false;
     Site *test = counter_test(self, stretch);
@@ -199,5 +201,5 @@ Outline outline_of(const PtxModule *module, const PtxFunction *function, const u
     scheduler_close(scheduler);
     VEC_FREE(self.stretches);
     arena_free(&self.scratch);
-    return (Outline){function, self.sites, stretches, count};
+    return (Outline){function, self.sites, stretches, count, self.calls};
 }

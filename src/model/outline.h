@@ -11,6 +11,7 @@ typedef struct Stretch {
     uint32_t begin, end; /* positions in the function */
     const uint32_t *successors;
     uint32_t successor_count;
+    float issues;       /* machine instructions */
     uint32_t entries;   /* edges into it that do not close a loop */
     uint32_t dominator; /* the nearest; PTX_NONE for the first */
     uint32_t loop;      /* the head of the innermost loop that holds it, itself included; or PTX_NONE */
@@ -27,6 +28,7 @@ typedef struct Outline {
     const Site *sites;
     const Stretch *stretches; /* those that can be reached, each after all that lead to it other than by a loop */
     uint32_t stretch_count;
+    bool calls;
 } Outline;
 
 /* `shared_offsets` are those of ptx_shared_layout. The function has instructions. */

@@ -2,16 +2,24 @@
 
 #include <math.h>
 
-/* Registers that hold addresses and counters, and so cannot receive loads. */
+/* Fitted to an H100. Registers that hold addresses and counters, and so cannot receive loads. */
 static const double KEPT_REGISTERS = 14;
-static const double USUAL_REGISTERS = 32;
+/* A whole line comes from L2 later than the one word that a calibration waits for. */
+static const double L2_LINE = 1.19;
 /* Lines lie at different distances, and a warp waits for the furthest: so much more for each e-fold of lines. */
-static const double L2_SPREAD = 0.05;
-static const double DRAM_SPREAD = 0.15;
-static const double COMPANY = 1;
-static const double LOOP_COMPANY = 0.3;
-static const double L2_BASE = 1.1;
-static const double DRAM_BASE = 1;
+static const double L2_SPREAD = 0.037;
+static const double DRAM_SPREAD = 0.09;
+/* How far the lines of the block's other warps count too: where warps keep in step, and in loops where they drift. */
+static const double COMPANY = 0.85;
+static const double LOOP_COMPANY = 0.25;
+/* The power of those warps by which that raises the chance of a miss in L1. */
+static const double COMPANY_MISSES = 0.3;
+/* The instruction caches hold so many instructions, and code from beyond each takes so many clocks more for one. */
+enum { NEAR_CODE = 2048, FAR_CODE = 8192 };
+static const double NEAR_FETCH_CLOCKS = 2.3;
+static const double FAR_FETCH_CLOCKS = 5;
+
+enum { USUAL_REGISTERS = 32, MOST_LOADS = 64 };
 
 typedef struct Slot {
     double ready;
@@ -21,25 +29,32 @@ typedef struct Slot {
 
 /* Loads that are under way together. They return in order, so each waits for the misses of all before it. */
 typedef struct Batch {
-    double first_ready, registers;
+    Slot last;
     double lines;          /* asked of L2 */
     double l1_hit, l2_hit; /* chances that none has missed */
-    float visits;
-    uint32_t site;
 } Batch;
+
+/* The loads of a pass that still hold their registers, oldest first. */
+typedef struct Flight {
+    Slot loads[MOST_LOADS];
+    uint32_t first, count;
+    double registers;
+} Flight;
 
 typedef struct Walker {
     const Course *course;
     const Site *sites;
     const Timing *timings;
     Stalls *waits;
-    double weight;  /* visits that the pass at hand stands for */
-    double company; /* e-folds of the warps that the block waits for, beside this one */
-    double visits;  /* of the stretch at hand */
-    double excused; /* clocks that this pass waited, and most others do not */
-    double window;  /* registers that loads can fill */
+    double weight;      /* visits that the pass at hand stands for */
+    double company;     /* e-folds of the warps that the block waits for, beside this one */
+    double more_misses; /* times as likely as this one, one of them misses in L1 */
+    double visits;      /* of the stretch at hand */
+    double excused;     /* clocks that this pass waited, and most others do not */
+    double window;      /* registers that loads can fill */
     double clock, free_at[RESOURCE_COUNT];
     Batch batch;
+    Flight flight;
     Slot copies; /* the last asynchronous one */
     Slot *slots;
 } Walker;
@@ -61,30 +76,42 @@ static void wait_for(Walker *self, Slot slot)
     self->clock = slot.ready;
 }
 
-static double load_latency(Walker *self, uint32_t site)
+static void make_room(Walker *self, double registers)
+{
+    Flight *flight = &self->flight;
+    while (flight->count == MOST_LOADS || (flight->count && flight->registers + registers > self->window)) {
+        const Slot oldest = flight->loads[flight->first++ % MOST_LOADS];
+        wait_for(self, oldest);
+        flight->registers -= self->timings[oldest.site].registers;
+        flight->count--;
+    }
+}
+
+static Slot start_load(Walker *self, uint32_t site)
 {
     const Ceilings *ceilings = self->course->setting.ceilings;
     const Timing *timing = &self->timings[site];
+    const bool holds_registers = self->sites[site].kind != SITE_COPY;
+    if (holds_registers)
+        make_room(self, timing->registers);
     Batch *batch = &self->batch;
-    if (batch->registers + timing->registers > self->window && self->sites[site].kind != SITE_COPY)
-        wait_for(self, (Slot){batch->first_ready, batch->visits, batch->site});
-    const bool is_first = self->clock >= batch->first_ready;
-    if (is_first)
-        *batch = (Batch){.l1_hit = 1, .l2_hit = 1, .site = site};
-    batch->registers += timing->registers;
-    batch->l1_hit *= 1 - timing->l1_miss;
+    if (self->clock >= batch->last.ready || self->visits > 2 * batch->last.visits)
+        *batch = (Batch){.l1_hit = 1, .l2_hit = 1};
+    batch->l1_hit *= 1 - fmin(1, timing->l1_miss * self->more_misses);
     batch->l2_hit *= 1 - timing->l2_miss;
-    batch->lines += timing->lines * timing->l1_miss;
+    batch->lines += timing->lines;
     const double spread = (batch->lines > 1 ? log(batch->lines) : 0) + self->company;
-    const double to_l2 = (ceilings->l2_latency - ceilings->l1_latency) * (L2_BASE + L2_SPREAD * spread);
-    const double to_dram = (ceilings->dram_latency - ceilings->l2_latency) * (DRAM_BASE + DRAM_SPREAD * spread);
+    const double to_l2 = (ceilings->l2_latency - ceilings->l1_latency) * (L2_LINE + L2_SPREAD * spread);
+    const double to_dram = (ceilings->dram_latency - ceilings->l2_latency) * (1 + DRAM_SPREAD * spread);
     const double latency = timing->latency + (1 - batch->l1_hit) * to_l2 + (1 - batch->l2_hit) * to_dram;
-    if (is_first || self->clock + latency > batch->first_ready) {
-        batch->first_ready = self->clock + latency;
-        batch->visits = (float)self->visits;
-        batch->site = site;
+    const Slot load = {self->clock + latency, (float)self->visits, site};
+    if (load.ready > batch->last.ready)
+        batch->last = load;
+    if (holds_registers) {
+        self->flight.loads[(self->flight.first + self->flight.count++) % MOST_LOADS] = load;
+        self->flight.registers += timing->registers;
     }
-    return latency;
+    return load;
 }
 
 static void issue(Walker *self, const Schedule *schedule, const Node *node)
@@ -108,8 +135,9 @@ static void issue(Walker *self, const Schedule *schedule, const Node *node)
         charge(self, node->site, timing->stall == STALL_DEPENDENCY ? STALL_PIPE : timing->stall, queued);
         self->clock += queued;
     }
-    const double latency = timing->registers > 0 ? load_latency(self, node->site) : timing->latency;
-    self->slots[node->slot] = (Slot){self->clock + latency, (float)self->visits, node->site};
+    self->slots[node->slot] = timing->registers > 0
+                                  ? start_load(self, node->site)
+                                  : (Slot){self->clock + timing->latency, (float)self->visits, node->site};
     if (kind == SITE_COPY)
         self->copies = self->slots[node->slot];
     if (timing->interval > 0)
@@ -125,7 +153,8 @@ static double pass(Walker *self, const Schedule *schedule, double visits, double
 {
     const double start = self->clock;
     self->weight = visits / schedule->turns;
-    self->excused = 0;
+    self->excused = self->flight.registers = 0;
+    self->flight.count = 0;
     for (const Node *node = schedule->nodes; node < schedule->nodes + schedule->node_count; node++)
         issue(self, schedule, node);
     const double clocks = self->clock - start, skipped = (1 - chance) * clocks;
@@ -136,12 +165,13 @@ static double pass(Walker *self, const Schedule *schedule, double visits, double
         const double pending = chance * fmax(0, value->ready - self->clock);
         *reg = pending >= was_pending ? *value : *reg;
         reg->ready = self->clock - skipped + was_pending + pending;
-        reg->visits = fmaxf(reg->visits, (float)(self->visits / fmax(chance, 1e-6) *
-                                                 (pending > 0 && value->visits >= (float)self->visits)));
+        /* Its chance has shortened the wait already. */
+        if (pending > 0 && value->visits >= (float)self->visits)
+            reg->visits = (float)(self->visits / chance);
     }
     if (skipped > 0) {
         self->clock -= skipped;
-        self->batch.first_ready -= skipped;
+        self->batch.last.ready -= skipped;
         self->copies.ready -= skipped;
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
             self->free_at[resource] -= skipped;
@@ -168,10 +198,32 @@ static void pace_leg(Walker *self, const Stretch *stretch, Leg *leg, double chan
     leg->clocks = clocks / leg->visits;
 }
 
+/* The machine instructions that run in each loop, by its head; and last, in the whole function. */
+static double *code_sizes(const Outline *outline, const Leg *legs)
+{
+    double *sizes = alloc_zeroed(outline->stretch_count + 1, sizeof *sizes);
+    for (uint32_t index = 0; index < outline->stretch_count; index++) {
+        const double issues = legs[index].visits > 0 ? outline->stretches[index].issues : 0;
+        for (uint32_t loop = outline->stretches[index].loop; loop != PTX_NONE;
+             loop = outline->stretches[loop].outer_loop)
+            sizes[loop] += issues;
+        sizes[outline->stretch_count] += issues;
+    }
+    return sizes;
+}
+
+/* The least that a warp takes for each instruction of code this long, as it outgrows one cache after the other. */
+static double fetch_clocks(double size)
+{
+    return NEAR_FETCH_CLOCKS * fmin(fmax(size / NEAR_CODE - 1, 0) * 2, 1) +
+           FAR_FETCH_CLOCKS * fmin(fmax(size / FAR_CODE - 1, 0) * 2, 1);
+}
+
 static void pace_part(Walker *self, const Part *part)
 {
     const Stretch *stretches = part->outline.stretches;
     Leg *legs = self->course->legs + part->first_stretch;
+    double *sizes = code_sizes(&part->outline, legs);
     for (uint32_t index = 0; index < part->outline.stretch_count; index++) {
         if (legs[index].visits <= 0)
             continue;
@@ -180,9 +232,17 @@ static void pace_part(Walker *self, const Part *part)
         const double entries = legs[index].runs[RUNNER_SLOWEST_IN_BLOCK] * legs[index].entries / legs[index].visits;
         const bool in_step = stretches[index].loop == PTX_NONE || stretches[stretches[index].loop].has_barrier;
         self->company = log(self->course->setting.block_warps) * (in_step ? COMPANY : LOOP_COMPANY);
+        self->more_misses = exp(self->company * COMPANY_MISSES);
         self->visits = legs[index].visits;
         pace_leg(self, &stretches[index], &legs[index], entries < around ? entries / around : 1);
+        const double size = sizes[MIN_OF(stretches[index].loop, part->outline.stretch_count)];
+        const double starved = fmax(0, stretches[index].issues * fetch_clocks(size) - legs[index].clocks);
+        self->weight = legs[index].visits;
+        charge(self, stretches[index].begin, STALL_BRANCH, starved);
+        charge(self, stretches[index].begin, STALL_MEMORY, legs[index].frame_clocks);
+        legs[index].clocks += starved + legs[index].frame_clocks;
     }
+    free(sizes);
 }
 
 void pace_course(Course *course, Stalls *waits)

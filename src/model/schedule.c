@@ -15,7 +15,9 @@ typedef struct Draft {
 struct Scheduler {
     const FunctionCode *code;
     const Site *sites;
-    uint32_t *slot_of; /* by register */
+    uint32_t *slot_of;  /* by register */
+    uint32_t *given_in; /* by register: the last of `runs` that read it on entry */
+    uint32_t runs;
     bool unfenced, is_fenced;
     VEC(Draft) drafts;
     VEC(uint32_t) inputs, written, stores, next_free;
@@ -28,6 +30,7 @@ Scheduler *scheduler_open(const FunctionCode *code, const Site *sites)
     self->code = code;
     self->sites = sites;
     self->slot_of = alloc_zeroed(code->function->register_count + 1, sizeof *self->slot_of);
+    self->given_in = alloc_zeroed(code->function->register_count + 1, sizeof *self->given_in);
     for (uint32_t reg = 0; reg < code->function->register_count; reg++)
         self->slot_of[reg] = reg;
     return self;
@@ -36,6 +39,7 @@ Scheduler *scheduler_open(const FunctionCode *code, const Site *sites)
 void scheduler_close(Scheduler *scheduler)
 {
     free(scheduler->slot_of);
+    free(scheduler->given_in);
     VEC_FREE(scheduler->drafts);
     VEC_FREE(scheduler->inputs);
     VEC_FREE(scheduler->written);
@@ -215,6 +219,19 @@ static void plan(Scheduler *self)
     sort_by_rank(self, false);
 }
 
+static uint32_t given_words(Scheduler *self)
+{
+    const PtxFunction *function = self->code->function;
+    uint32_t words = 0;
+    self->runs++;
+    VEC_EACH (slot, self->inputs)
+        if (*slot < function->register_count && self->given_in[*slot] != self->runs) {
+            self->given_in[*slot] = self->runs;
+            words += ptx_type_bits(function->registers[*slot].type) / 32;
+        }
+    return words;
+}
+
 Schedule scheduler_run(Scheduler *scheduler, Run run, Arena *arena)
 {
     Scheduler *self = scheduler;
@@ -238,6 +255,12 @@ Schedule scheduler_run(Scheduler *scheduler, Run run, Arena *arena)
         self->slot_of[reg] = reg;
     }
     const uint32_t *inputs = arena_copy(arena, self->inputs.items, self->inputs.count, sizeof *inputs);
-    return (Schedule){nodes,     inputs,         handovers, (uint32_t)self->drafts.count, (uint32_t)self->written.count,
-                      run.turns, self->is_fenced};
+    return (Schedule){nodes,
+                      inputs,
+                      handovers,
+                      (uint32_t)self->drafts.count,
+                      (uint32_t)self->written.count,
+                      given_words(self),
+                      run.turns,
+                      self->is_fenced};
 }

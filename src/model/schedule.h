@@ -20,8 +20,9 @@ typedef struct Schedule {
     const uint32_t *inputs;
     const Handover *handovers;
     uint32_t node_count, handover_count;
-    uint32_t turns; /* of a loop that it does at once */
-    bool is_fenced; /* a load from global memory waits for a store that might overlap it */
+    uint32_t given_words; /* of registers that it reads before it writes them */
+    uint32_t turns;       /* of a loop that it does at once */
+    bool is_fenced;       /* a load from global memory waits for a store that might overlap it */
 } Schedule;
 
 typedef struct Scheduler Scheduler;

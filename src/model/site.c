@@ -12,6 +12,14 @@ typedef struct Usage {
     bool divides;      /* it has been an integer divisor */
 } Usage;
 
+enum { MOST_INPUTS = 3 };
+
+/* Of an instruction and those that it has absorbed. For an addition, only whether there are any. */
+typedef struct Inputs {
+    const PtxOperand *operands[MOST_INPUTS];
+    uint32_t count;
+} Inputs;
+
 typedef struct Lowering {
     const FunctionCode *code;
     const Variation *variations;
@@ -72,6 +80,7 @@ static void describe_atomic(const Lowering *self, Site *site)
         insn->has_result && insn->operands[0].kind == PTX_OPERAND_REGISTER && self->usages[insn->operands[0].reg].reads;
     const bool counts = insn->spaces[0] == PTX_SHARED && ptx_has_modifier(insn, "add") && !is_read &&
                         value->kind == PTX_OPERAND_INTEGER && value->value == 1;
+    site->is_awaited = is_read;
     site->swaps = !exchanges && (!is_integer || site->bytes > 4);
     const bool is_uniform = !(variation_of(self->variations, value) & VARIES_THREAD);
     site->combined =
@@ -85,6 +94,7 @@ static void describe_access(const Lowering *self, Site *site)
     const PtxInsn *insn = site->insn;
     site->bytes = (uint8_t)MIN_OF(MAX_OF(ptx_type_bits(insn->types[0]) / 8 * insn->vector, 1), 32);
     site->merge = (Merge){site->bytes, 1};
+    site->is_awaited = site->kind != SITE_STORE;
     site->read_only = site->kind >= SITE_TEXTURE || ptx_has_modifier(insn, "nc");
     for (uint32_t i = 0; i < insn->operand_count; i++)
         if (insn->operands[i].kind == PTX_OPERAND_ADDRESS) {
@@ -134,32 +144,26 @@ static bool scales_by_constant(const PtxInsn *insn)
     return insn->op == PTX_OP_SHL && insn->operand_count == 3 && insn->operands[2].kind == PTX_OPERAND_INTEGER;
 }
 
-/* Whether one machine instruction does both: IMAD, IMAD.WIDE, LEA, IADD3, LOP3, or a comparison with a predicate. */
-static bool can_absorb(const PtxInsn *outer, const PtxInsn *inner, const Usage *usage)
+/* The one instruction that writes an operand ahead of the instruction at hand; or NULL. */
+static Usage *usage_of(const Lowering *self, const PtxOperand *operand)
 {
-    if (is_integer_add(outer)) {
-        const bool multiplies = inner->op == PTX_OP_MUL && !ptx_has_modifier(inner, "hi");
-        return multiplies || scales_by_constant(inner) || (is_integer_add(inner) && usage->reads == 1);
-    }
-    return is_logic(outer) && usage->reads == 1 && is_logic(inner);
+    Usage *usage = operand->kind == PTX_OPERAND_REGISTER ? &self->usages[operand->reg] : NULL;
+    return usage && usage->writes == 1 && usage->writer < self->position ? usage : NULL;
 }
 
-static void fold_source(Lowering *self, Site *site, bool *has_folded)
+/* IMAD, IMAD.WIDE, LEA and IADD3 each add to the result of one other operation. */
+static void fold_into_add(Lowering *self, Site *site, Inputs *inputs)
 {
-    const PtxInsn *insn = site->insn;
-    for (uint32_t i = 1; i < insn->operand_count; i++) {
-        Usage *usage = insn->operands[i].kind == PTX_OPERAND_REGISTER ? &self->usages[insn->operands[i].reg] : NULL;
-        if (!usage || usage->writes != 1 || usage->writer >= self->position)
+    for (uint32_t i = 1; i < site->insn->operand_count; i++) {
+        Usage *usage = usage_of(self, &site->insn->operands[i]);
+        Site *inner = usage ? &self->sites[usage->writer] : NULL;
+        if (!inner || inputs[usage->writer].count)
             continue;
-        Site *inner = &self->sites[usage->writer];
-        if (is_logic(insn) && inner->insn->op == PTX_OP_SETP && usage->reads == 1) {
-            site->cost = (Cost){0};
-            return;
-        }
-        if (has_folded[usage->writer] || !can_absorb(insn, inner->insn, usage))
+        const bool multiplies = inner->insn->op == PTX_OP_MUL && !ptx_has_modifier(inner->insn, "hi");
+        if (!multiplies && !scales_by_constant(inner->insn) && !(is_integer_add(inner->insn) && usage->reads == 1))
             continue;
-        has_folded[self->position] = true;
-        if (inner->insn->op == PTX_OP_MUL)
+        inputs[self->position].count = MOST_INPUTS;
+        if (multiplies)
             site->cost = cost_of(inner->insn, (CostContext){0});
         if (++usage->absorbed == usage->reads)
             inner->cost = (Cost){0};
@@ -167,17 +171,70 @@ static void fold_source(Lowering *self, Site *site, bool *has_folded)
     }
 }
 
+/* Fails if it would be one too many. */
+static bool add_input(Inputs *inputs, const PtxOperand *operand)
+{
+    for (uint32_t i = 0; i < inputs->count; i++) {
+        const PtxOperand *known = inputs->operands[i];
+        if (is_same_base(known, operand) || (known->kind == PTX_OPERAND_INTEGER &&
+                                             operand->kind == PTX_OPERAND_INTEGER && known->value == operand->value))
+            return true;
+    }
+    if (inputs->count == MOST_INPUTS)
+        return false;
+    inputs->operands[inputs->count++] = operand;
+    return true;
+}
+
+/* The inputs of a logic instruction that absorbs those of its sources which have a bit in `absorbed`. */
+static bool gather_inputs(const Lowering *self, const PtxInsn *insn, unsigned absorbed, const Inputs *inputs,
+                          Inputs *all)
+{
+    *all = (Inputs){0};
+    for (uint32_t i = 1; i < insn->operand_count; i++) {
+        const Usage *usage = usage_of(self, &insn->operands[i]);
+        const bool absorbs = absorbed >> (i - 1) & 1;
+        if (absorbs && !(usage && usage->reads == 1 && is_logic(self->sites[usage->writer].insn)))
+            return false;
+        const Inputs own = absorbs ? inputs[usage->writer] : (Inputs){{&insn->operands[i]}, 1};
+        for (uint32_t at = 0; at < own.count; at++)
+            if (!add_input(all, own.operands[at]))
+                return false;
+    }
+    return true;
+}
+
+/* LOP3 is any function of three inputs, and a comparison can combine its result with another predicate. */
+static void fold_into_logic(Lowering *self, Site *site, Inputs *inputs)
+{
+    const PtxInsn *insn = site->insn;
+    if (insn->operand_count > 3)
+        return;
+    unsigned absorbed = 3;
+    while (!gather_inputs(self, insn, absorbed, inputs, &inputs[self->position]))
+        absorbed--;
+    for (uint32_t i = 1; i < insn->operand_count; i++) {
+        const Usage *usage = usage_of(self, &insn->operands[i]);
+        if (usage && absorbed >> (i - 1) & 1)
+            self->sites[usage->writer].cost = (Cost){0};
+        else if (usage && usage->reads == 1 && self->sites[usage->writer].insn->op == PTX_OP_SETP)
+            site->cost = (Cost){0};
+    }
+}
+
 static void fold(Lowering *self, Arena *arena)
 {
     const PtxFunction *function = self->code->function;
     const PtxFusion *fusions = ptx_fusions(function, arena);
-    bool *has_folded = ARENA_NEW(arena, bool, function->insn_count);
+    Inputs *inputs = ARENA_NEW(arena, Inputs, function->insn_count);
     for (self->position = 0; self->position < function->insn_count; self->position++) {
         Site *site = &self->sites[self->position];
         if (fusions[self->position].multiply != PTX_NONE)
             self->sites[fusions[self->position].multiply].cost = (Cost){0};
-        else if (is_integer_add(site->insn) || is_logic(site->insn))
-            fold_source(self, site, has_folded);
+        else if (is_integer_add(site->insn))
+            fold_into_add(self, site, inputs);
+        else if (is_logic(site->insn))
+            fold_into_logic(self, site, inputs);
     }
 }
 
@@ -207,8 +264,8 @@ void sites_fill(Site *sites, const FunctionCode *code, Arena *arena)
         *site = (Site){.insn = insn, .kind = kind_of(insn)};
         site->cost =
             cost_of(insn, (CostContext){.steady_divisor = has_steady_divisor(&self, insn) && !function->debug});
-        if (function->debug && !site->cost.issues)
-            site->cost = cost_of_move();
+        if (function->debug)
+            site->cost = cost_unoptimized(site->cost);
         if (site->kind >= SITE_LOAD)
             describe_access(&self, site);
         else if (site->kind == SITE_BRANCH)

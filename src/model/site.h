@@ -35,6 +35,7 @@ typedef struct Site {
     bool counts_loop;    /* it steps or tests a loop's counter, which unrolling does once for several turns */
     bool combined;       /* an atomic that ptxas or the hardware does once for all lanes on an address */
     bool swaps;          /* an atomic that shared memory does by a loop of compare-and-swap */
+    bool is_awaited;     /* an access that some instruction waits for */
     bool read_only;      /* a load that may pass stores */
 } Site;
 

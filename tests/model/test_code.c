@@ -24,6 +24,7 @@ static void neighbours_fold_into_one_instruction(void **state)
         "shl.b32 %r2, %r0, 2; add.s32 %r3, %r2, %r1;",
         "add.s32 %r2, %r0, %r1; add.s32 %r3, %r2, 7;",
         "and.b32 %r2, %r0, %r1; xor.b32 %r3, %r2, %r0;",
+        "and.b32 %r2, %r0, %r1; not.b32 %r3, %r0; and.b32 %r4, %r3, %r19; or.b32 %r5, %r2, %r4;",
         "ld.shared.f32 %f0, [left]; ld.shared.f32 %f1, [left+4]; ld.shared.f32 %f2, [left+8]; ld.shared.f32 %f3, "
         "[left+12];",
     };

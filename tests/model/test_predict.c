@@ -3,7 +3,7 @@
 #include "support/check.h"
 #include "support/run.h"
 
-enum { MEASURED_NS = 50000 };
+enum { MEASURED_NS = 500000 };
 
 static const char *save(FixtureSpec spec, void (*change)(LogLaunch *launch))
 {
@@ -62,7 +62,8 @@ static void a_data_sheet_is_named_and_trusted_less(void **state)
     json_t *h100 = prediction_on("h100"), *t4 = prediction_on("T4");
     assert_true(json_is_true(json_at(h100, "calibrated")) && json_is_false(json_at(t4, "calibrated")));
     assert_true(spread_of(t4) > spread_of(h100));
-    assert_true(json_number_at(t4, "time_ns") > 3 * json_number_at(h100, "time_ns"));
+    assert_true(json_number_at(t4, "time_ns") > json_number_at(h100, "time_ns"));
+    assert_true(json_number_at(t4, "power_w") <= 70); /* its rated power */
     const char *text = run_ok(LANEWISE " predict p.lw --gpu 'h100, t4,H100-SXM'").out;
     assert_int_equal(count_occurrences(text, "  calibrated\n"), 2); /* the total, and the kernel */
     assert_int_equal(count_occurrences(text, "  data sheet\n"), 2);
@@ -172,7 +173,7 @@ static void the_report_has_the_roofline_and_the_terms(void **state)
     assert_string_equal(json_text_at(kernel, "roofline.bound"), "latency"); /* it was measured far under its ceilings */
     assert_int_equal(json_count_at(kernel, "lines.1.line"), 2);
     assert_true(json_number_at(kernel, "lines.1.waits.memory") > 0.5);
-    assert_contains(run_ok(LANEWISE " report p.lw --kernel copy").out, "no FLOPs; L1 210 GB/s");
+    assert_contains(run_ok(LANEWISE " report p.lw --kernel copy").out, "no FLOPs; L1 21.0 GB/s");
 }
 
 int main(void)

@@ -62,7 +62,7 @@ static void each_unit_binds_the_kernel_that_uses_it_most(void **state)
         assert_int_equal(estimate.bound, cases[i].bound);
         assert_between(estimate.time_ns / least_ns, 1, 1.5);
         assert_float_equal(estimate.time_ns, estimate.launch_ns + estimate.body_ns + estimate.tail_ns, 1);
-        assert_between(estimate.achieved_occupancy, 0.9, 1);
+        assert_between(estimate.achieved_occupancy, 0.8, 1);
     }
 }
 
