@@ -20,9 +20,11 @@ typedef struct OpenRange {
     uint64_t start_ns;
 } OpenRange;
 
+typedef VEC(OpenRange) OpenRanges;
+
 static const NvtxHost *_Atomic engine;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static VEC(OpenRange) open_ranges; /* oldest first */
+static OpenRanges open_ranges; /* oldest first */
 static nvtxRangeId_t last_id;
 static Map handles;
 static bool filters;
@@ -301,8 +303,8 @@ bool nvtx_selects_launch(void)
 void nvtx_finish(void)
 {
     take_lock();
-    __typeof__(open_ranges) left = open_ranges;
-    open_ranges = (__typeof__(open_ranges)){0};
+    OpenRanges left = open_ranges;
+    open_ranges = (OpenRanges){0};
     drop_lock();
     for (size_t i = left.count; i--;)
         record(EVENT_RANGE, &left.items[i], engine->now_ns());

@@ -207,21 +207,51 @@ static void print_ranks(Page *page, const Timeline *timeline, size_t most)
     free(ranks);
 }
 
+static Label gpu_name(const Timeline *timeline, const DeviceUse *use)
+{
+    const ProcessUse *process = &timeline->processes.items[use->process];
+    if (process->rank != LOG_UNKNOWN)
+        return label_printf("GPU %u of rank %u", use->ordinal, process->rank);
+    return timeline->processes.count > 1 ? label_printf("GPU %u of pid %u", use->ordinal, process->pid)
+                                         : label_printf("GPU %u", use->ordinal);
+}
+
 static void print_gpus(Page *page, const Timeline *timeline, size_t most)
 {
-    const Table table = open_table(page, strlen("0 of process 4194304"),
-                                   (const char *[]){"GPU", "Busy", "Share", "Kernels", "Copies", NULL});
+    size_t widest = 0;
+    VEC_EACH (use, timeline->devices)
+        widest = MAX_OF(widest, strlen(gpu_name(timeline, use).text));
+    const Table table =
+        open_table(page, widest, (const char *[]){"Device", "Busy", "Share", "Kernels", "Copies", NULL});
     for (size_t i = 0; i < timeline->devices.count && i < most; i++) {
         const DeviceUse *use = &timeline->devices.items[i];
-        const ProcessUse *process = &timeline->processes.items[use->process];
-        const bool has_rank = process->rank != LOG_UNKNOWN;
-        const Label name = label_printf("%u of %s %u", use->ordinal, has_rank ? "rank" : "process",
-                                        has_rank ? process->rank : process->pid);
-        print_row(&table, STYLE_PLAIN, name.text,
-                  (Label[]){whole_time(use->busy_ns), label_percent(use->busy_ns / process->span_ns),
+        print_row(&table, STYLE_PLAIN, gpu_name(timeline, use).text,
+                  (Label[]){whole_time(use->busy_ns),
+                            label_percent(use->busy_ns / timeline->processes.items[use->process].span_ns),
                             whole_time(use->kernel_ns), whole_time(use->transfer_ns)});
     }
     close_table(page, timeline->devices.count, most);
+}
+
+static Label stream_name(const Timeline *timeline, const StreamUse *use)
+{
+    const Label number = use->stream == STREAM_DEFAULT ? label_printf("default") : label_printf("%u", use->stream);
+    return timeline->devices.count > 1
+               ? label_printf("%s on %s", number.text, gpu_name(timeline, &timeline->devices.items[use->device]).text)
+               : number;
+}
+
+static void print_streams(Page *page, const Timeline *timeline)
+{
+    size_t widest = 0;
+    VEC_EACH (use, timeline->streams)
+        widest = MAX_OF(widest, strlen(stream_name(timeline, use).text));
+    const Table table =
+        open_table(page, widest, (const char *[]){"Stream", "Time", "Launches", "Copies", "Memsets", NULL});
+    VEC_EACH (use, timeline->streams)
+        print_row(&table, STYLE_PLAIN, stream_name(timeline, use).text,
+                  (Label[]){whole_time(use->time_ns), label_count((double)use->launches),
+                            label_count((double)use->copies), label_count((double)use->memsets)});
 }
 
 static void print_calls(Page *page, const Timeline *timeline, bool of_mpi, size_t most)
@@ -255,6 +285,8 @@ void print_timeline(Page *page, const Digest *digest, size_t most_rows)
         print_ranks(page, timeline, most_rows);
     if (timeline->devices.count > MAX_OF(timeline->ranks.count, 1))
         print_gpus(page, timeline, most_rows);
+    if (most_rows == SIZE_MAX && timeline->streams.count)
+        print_streams(page, timeline);
     print_calls(page, timeline, true, most_rows);
     if (most_rows == SIZE_MAX)
         print_calls(page, timeline, false, most_rows);

@@ -59,6 +59,13 @@ static json_t *device_json(const DeviceUse *use)
                      time_json(use->transfer_ns));
 }
 
+static json_t *stream_json(const StreamUse *use)
+{
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "device", id_json(use->device), "stream", id_json(use->stream),
+                     "launches", count_json(use->launches), "copies", count_json(use->copies), "memsets",
+                     count_json(use->memsets), "time_ns", time_json(use->time_ns));
+}
+
 #define SET_ARRAY(object, name, vec, item_json)            \
     do {                                                   \
         json_t *array = json_array();                      \
@@ -101,6 +108,7 @@ json_t *timeline_json(const Digest *digest)
     SET_ARRAY(object, "calls", timeline->calls, call_json);
     SET_ARRAY(object, "processes", timeline->processes, process_json);
     SET_ARRAY(object, "devices", timeline->devices, device_json);
+    SET_ARRAY(object, "streams", timeline->streams, stream_json);
     SET_ARRAY(object, "ranks", timeline->ranks, rank_json);
     return object;
 }

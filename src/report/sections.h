@@ -9,7 +9,8 @@
 
 /* What bounds it, and how the GPU was used, in a few lines. */
 void print_verdict(Page *page, const Digest *digest);
-/* Tables of time, copies, NVTX ranges, ranks and calls, with at most so many rows each. */
+/* Tables of time, copies, NVTX ranges, ranks and calls, with at most so many rows each. SIZE_MAX adds those
+ * of streams and of CUDA's calls. */
 void print_timeline(Page *page, const Digest *digest, size_t most_rows);
 json_t *timeline_json(const Digest *digest);
 

@@ -14,7 +14,7 @@ enum { BLOCK_BYTES = 64 << 10 };
 enum { NOWHERE = -2, ON_HOST = -1 }; /* or a GPU's ordinal */
 
 typedef struct Block {
-    int8_t place;
+    int16_t place;
     bool read_mostly, prefers_host, mapped_for_gpu; /* the program's advice */
 } Block;
 
@@ -87,7 +87,7 @@ static void move_block(Move *move, const Pages *pages, size_t index)
         move->from = block->place;
         move->bytes += BLOCK_BYTES;
     }
-    block->place = (int8_t)move->to;
+    block->place = (int16_t)move->to;
 }
 
 typedef bool BlockTest(const Block *block, int place);

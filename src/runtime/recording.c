@@ -8,7 +8,7 @@
 #include "runtime/entry/entries.h"
 #include "runtime/stream.h"
 
-static struct {
+typedef struct Recording {
     atomic_bool paused;
     bool timeline_only;
     Moment paused_at;
@@ -16,12 +16,14 @@ static struct {
     Moment first_queued, last_end; /* of the recorded work */
     uint64_t paused_bare_ns;       /* between the two */
     uint64_t skipped_bare_ns;      /* paused since the last recorded work */
-} recording;
+} Recording;
+
+static Recording recording;
 
 void recording_open(void)
 {
     const char *sample = getenv(ENV_SAMPLE);
-    recording = (__typeof__(recording)){.paused = getenv(ENV_START_PAUSED), .timeline_only = getenv(ENV_TIMELINE_ONLY)};
+    recording = (Recording){.paused = getenv(ENV_START_PAUSED), .timeline_only = getenv(ENV_TIMELINE_ONLY)};
     if (recording.timeline_only)
         log_note(runtime.log, NOTE_INFO, LOG_UNKNOWN, "With --timeline-only, kernels have times and no counts.");
     else if (getenv(ENV_RANGE))

@@ -26,7 +26,7 @@ static Map find_non_blocking(const Track *track)
             intervals_add(&by_gpu[op->gpu], op->start_ns, op->end_ns);
     VEC_EACH (op, track->ops)
         if (stream_of(op) != STREAM_DEFAULT &&
-            intervals_within(&by_gpu[op->gpu], op->start_ns, op->end_ns) > track->ceilings.kernel_ns / 2)
+            (double)intervals_within(&by_gpu[op->gpu], op->start_ns, op->end_ns) > track->ceilings.kernel_ns / 2)
             map_entry(&streams, &op->span->what->stream, sizeof(uint32_t));
     for (size_t i = 0; i < track->gpus.count; i++)
         VEC_FREE(by_gpu[i]);

@@ -94,6 +94,7 @@ void timeline_free(Timeline *timeline)
     VEC_FREE(timeline->processes);
     VEC_FREE(timeline->ranks);
     VEC_FREE(timeline->devices);
+    VEC_FREE(timeline->streams);
     VEC_FREE(timeline->copies);
     VEC_FREE(timeline->calls);
     VEC_FREE(timeline->ranges);

@@ -42,6 +42,13 @@ typedef struct DeviceUse {
     double busy_ns, kernel_ns, transfer_ns; /* with any work, with at least one kernel, with at least one transfer */
 } DeviceUse;
 
+typedef struct StreamUse {
+    uint32_t device; /* in Timeline.devices */
+    uint32_t stream;
+    uint64_t launches, copies, memsets;
+    double time_ns; /* the sum over those */
+} StreamUse;
+
 /* Copies of one kind. */
 typedef struct CopyUse {
     const char *direction, *memory; /* in the words above; the second is "migrated" for managed pages that moved */
@@ -116,7 +123,8 @@ typedef struct Timeline {
     VEC(ProcessUse) processes;
     VEC(RankUse) ranks; /* in order */
     VEC(DeviceUse) devices;
-    VEC(CopyUse) copies; /* these three by time, the longest first */
+    VEC(StreamUse) streams; /* in order of first use */
+    VEC(CopyUse) copies;    /* these three by time, the longest first */
     VEC(CallUse) calls;
     VEC(RangeUse) ranges;
     VEC(TimelineFinding) findings; /* in order of time saved */

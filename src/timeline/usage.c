@@ -60,6 +60,27 @@ static void add_copies(Timeline *timeline, Usage *usage, const Track *track)
             add_copy(timeline, usage, track->spans[i], track->spans[i]->duration_ns);
 }
 
+/* Call it before the track's GPUs are added. */
+static void add_streams(Timeline *timeline, const Track *track)
+{
+    Map rows = {0};
+    VEC_EACH (op, track->ops) {
+        const Activity *what = op->span->what;
+        const uint32_t key[] = {(uint32_t)timeline->devices.count + op->gpu, what->stream};
+        if (op->is_fault || what->stream == LOG_UNKNOWN)
+            continue;
+        uint64_t *number = map_entry(&rows, key, sizeof key);
+        if (!*number) {
+            VEC_PUSH(timeline->streams, (StreamUse){key[0], .stream = key[1]});
+            *number = timeline->streams.count;
+        }
+        StreamUse *use = &timeline->streams.items[*number - 1];
+        ++*(op->kind == OP_KERNEL ? &use->launches : what->kind == EVENT_MEMSET ? &use->memsets : &use->copies);
+        use->time_ns += (double)op_ns(op);
+    }
+    map_free(&rows);
+}
+
 static void add_calls(Timeline *timeline, Usage *usage, const Track *track)
 {
     VEC_EACH (call, track->calls) {
@@ -95,6 +116,7 @@ static void add_overlap_and_concurrency(Timeline *timeline, Usage *usage, const 
 
 void usage_add(Timeline *timeline, Usage *usage, const Track *track)
 {
+    add_streams(timeline, track);
     VEC_EACH (gpu, track->gpus) {
         VEC_PUSH(timeline->devices,
                  (DeviceUse){(uint32_t)timeline->processes.count - 1, gpu->ordinal,

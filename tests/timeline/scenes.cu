@@ -283,9 +283,9 @@ static void out_of_order(int sleep_us)
 
 static void threads(bool own_streams)
 {
-    std::vector<std::thread> workers;
+    std::thread workers[STREAMS];
     for (int i = 0; i < STREAMS; i++)
-        workers.emplace_back([i, stream = own_streams ? streams[i] : 0] {
+        workers[i] = std::thread([i, stream = own_streams ? streams[i] : 0] {
             for (int step = 0; step < 5; step++) {
                 narrow(stream, i);
                 cudaStreamSynchronize(stream);
@@ -346,7 +346,7 @@ int main(int argc, char **argv)
     for (const auto &scene : SCENES) {
         if (argc < 2)
             puts(scene.name);
-        if (argc < 2 || strcmp(argv[1], scene.name))
+        if (argc < 2 || strcmp(argv[1], scene.name) != 0)
             continue;
         cudaMalloc(&device, 8 * BYTES);
         cudaMallocHost(&pinned, STREAMS * BYTES);

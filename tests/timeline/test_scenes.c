@@ -198,7 +198,11 @@ static void streams_and_branches_of_a_graph_overlap(void **state)
     last_trace();
     assert_true(modelled_ns("threads") < modelled_ns("one_stream") * 0.75);
     assert_true(json_number_at(report_of("serial"), "timeline.overlap") == 0);
-    assert_true(json_number_at(report_of("pipelined"), "timeline.overlap") > 0);
+    json_t *timeline = json_at(report_of("pipelined"), "timeline");
+    assert_true(json_number_at(timeline, "overlap") > 0);
+    assert_int_equal(json_array_size(json_at(timeline, "streams")), 4);
+    assert_int_equal(json_count_at(timeline, "streams.3.copies"), 4);
+    assert_int_equal(json_count_at(timeline, "streams.3.launches"), 2);
 }
 
 static void a_kernel_that_waits_takes_as_long_as_it_waits(void **state)

@@ -5,6 +5,9 @@
 #include "runtime/entry/entries.h"
 #include "runtime/runtime.h"
 
+typedef int ThreadCreate(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+typedef int ThreadJoin(pthread_t, void **);
+
 typedef struct Birth {
     void *(*main)(void *);
     void *argument;
@@ -38,7 +41,7 @@ static bool runs_program(void)
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*main)(void *), void *argument)
 {
     static void *_Atomic next;
-    __typeof__(pthread_create) *create = (__typeof__(pthread_create) *)behind(&next, "pthread_create");
+    ThreadCreate *create = (ThreadCreate *)behind(&next, "pthread_create");
     Birth *birth = runs_program() ? malloc(sizeof *birth) : NULL;
     if (!birth)
         return create(thread, attributes, main, argument);
@@ -58,7 +61,7 @@ EXPORTED int pthread_join(pthread_t thread, void **result)
     const bool is_timed = runs_program();
     if (is_timed)
         host_clock_tick(&caller.clock);
-    const int failure = ((__typeof__(pthread_join) *)behind(&next, "pthread_join"))(thread, result);
+    const int failure = ((ThreadJoin *)behind(&next, "pthread_join"))(thread, result);
     if (is_timed)
         host_clock_catch_up(&caller.clock);
     return failure;
