@@ -228,6 +228,17 @@ KERNEL shared_total(const float *in, float *out)
         atomicAdd(out, total);
 }
 
+// The compiler makes one atomic of a warp's 32.
+KERNEL shared_count(const float *in, float *out)
+{
+    __shared__ int count;
+    count = 0;
+    __syncthreads();
+    atomicAdd(&count, int(in[INDEX] * 9));
+    __syncthreads();
+    out[INDEX] = count;
+}
+
 KERNEL own_addresses(const float *in, float *out)
 {
     atomicAdd(&out[INDEX], in[INDEX]);
@@ -351,7 +362,7 @@ int main()
                         stray_literal, float_literal, needless_barrier, short_steps})
         kernel<<<BLOCKS, BLOCK>>>(in, out, 16);
     for (auto kernel : {indexed_by_constants, prints, three_points, copies_one_by_one, copies_words, one_total, small_histogram,
-                        shared_total, own_addresses, harmless_literal, double_function, tree, silenced_by_name})
+                        shared_total, shared_count, own_addresses, harmless_literal, double_function, tree, silenced_by_name})
         kernel<<<BLOCKS, BLOCK>>>(in, out);
     spills<<<BLOCKS, BLOCK>>>(in, out, 4);
     naive_product<<<dim3(16, 33), dim3(16, 16)>>>(in, in, out, 64);

@@ -16,9 +16,11 @@ static const double LEAST_PER_BLOCK = 4; /* of those; fewer have been combined a
 static const double LEAST_SHARED_TURNS = 8;
 static const double LEAST_SPEEDUP = 1.05; /* where each warp makes only one */
 
-static bool is_float(const Step *step)
+/* Of a warp's atomics on one address, the compiler or the hardware makes one if they are of 32-bit integers. Others
+ * queue in global memory, and in shared memory are retried until each succeeds. */
+static bool is_merged(const Step *step)
 {
-    return ptx_type_kind(step->insn->types[0]) == PTX_KIND_FLOAT;
+    return ptx_type_kind(step->insn->types[0]) != PTX_KIND_FLOAT && step_bytes(step) == sizeof(uint32_t);
 }
 
 static bool can_combine(const Step *step)
@@ -92,7 +94,7 @@ static void advise_on_total(const Subject *subject, const Step *step, Remedies *
     Site *site = blame(subject, remedy, step, PTX_GLOBAL);
     text_printf(&site->evidence, " atomics a launch go to %s, where they queue%s",
                 is_per_block || moves ? "one address for each block" : "one address",
-                is_float(step) || !can_combine(step) ? "" : ", though the compiler merges those of a warp");
+                !is_merged(step) || !can_combine(step) ? "" : ", though the compiler merges those of a warp");
 }
 
 /* The bytes that an atomic's addresses lie within, as far as one warp shows them. */
@@ -151,7 +153,7 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
     text_free(&fix);
     remedy->after.shape.blocks = (uint64_t)blocks;
     WorkRow *row = remedy_row(remedy, step);
-    row_to_shared(row, is_float(step) ? 2 * CLASHES : CLASHES);
+    row_to_shared(row, is_merged(step) ? CLASHES : 2 * CLASHES);
     row->requests = row->lines = blocks * lines;
     row->l2_sectors = row->sectors = row->ideal_sectors = blocks * ceil(span_of(sample) / SECTOR_BYTES);
     row->turns = row->requests;
@@ -161,21 +163,21 @@ static void advise_on_table(const Subject *subject, const Step *step, Remedies *
                 entries == 1 ? "" : "s");
 }
 
-/* The hardware or the compiler merges a warp's integer additions. Others on one word of shared memory are retried. */
 static void advise_on_shared(const Subject *subject, const Step *step, Remedies *remedies)
 {
-    const double turns = step->work->lanes / step->work->warps;
-    if (!is_float(step) || step_address(step, PTX_SHARED).spread > SPREAD_COARSE || turns < LEAST_SHARED_TURNS)
+    const bool is_one_word = step_address(step, PTX_SHARED).spread <= SPREAD_COARSE;
+    const double turns = (is_one_word ? step->work->lanes : step->work->wavefronts) / step->work->warps;
+    if (is_merged(step) || !can_combine(step) || turns < LEAST_SHARED_TURNS)
         return;
-    Text fix = {0};
-    text_add(&fix, "Combine the values of each warp with __shfl_down_sync, and let only its first lane do the atomic.");
-    Remedy *remedy = remedy_with(remedies, subject, fix.bytes);
-    text_free(&fix);
+    Remedy *remedy = remedy_with(remedies, subject, is_one_word
+        ? "Combine the values of each warp with __shfl_down_sync, and let only its first lane do the atomic."
+        : "Keep a copy of the table for each lane, indexed with i * 32 + lane, and add the copies up at the end.");
     WorkRow *row = remedy_row(remedy, step);
-    row->lanes = row->warps;
-    row->wavefronts = row->warps * SHUFFLES;
+    row->lanes = is_one_word ? row->warps : row->lanes;
+    row->turns = row->warps;
+    row->wavefronts = row->warps * (is_one_word ? SHUFFLES : 1);
     text_printf(&blame(subject, remedy, step, PTX_SHARED)->evidence,
-                " atomics a launch, of which the %.0f of a warp go to one word of shared memory and take turns", turns);
+                " atomics a launch, of which %.0f in each warp go to one word of shared memory and take turns", turns);
 }
 
 void find_contention(const Subject *subject, Remedies *remedies)

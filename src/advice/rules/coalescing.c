@@ -81,7 +81,8 @@ static bool has_neighbour(const Subject *subject, const Access *access)
     const uint64_t stride = access->layout.stride, size = access->sample.size;
     const uint64_t offset = offset_in_stride(&access->sample, stride);
     VEC_EACH (step, subject->steps) {
-        const AccessSample *other = step->counts->global_requests ? entry_sample(subject->entry, step->insn->index, PTX_GLOBAL) : NULL;
+        const AccessSample *other =
+            step->counts->global_requests ? entry_sample(subject->entry, step->insn->index, PTX_GLOBAL) : NULL;
         if (!other || !other->lanes || !origin_equals(step_address(step, PTX_GLOBAL).origin, access->address.origin))
             continue;
         const uint64_t apart = (offset_in_stride(other, stride) + stride - offset) % stride;

@@ -13,7 +13,7 @@ static const double MOST_BUSY_SHARE = 0.75; /* of the multiprocessors */
 static const double MOST_FILL = 0.125;      /* of the GPU's warps, where all multiprocessors have a block */
 static const double LEAST_SPEEDUP = 1.02;   /* a launch that has next to no work is not too small for it */
 static const double LEAST_LONG_NS = 4000;   /* of a launch for which a rewrite can gain anything */
-static const double LEAST_CURE = 1.1; /* a change to such a launch that gains less is not its cure */
+static const double LEAST_CURE = 1.1;       /* a change to such a launch that gains less is not its cure */
 static const double WORTH_A_REWRITE = 1.25; /* over what a change to the launch alone gains */
 
 static double capacity_in_threads(const Subject *subject)
