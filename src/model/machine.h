@@ -1,4 +1,4 @@
-/* Where ptxas makes machine code that lacks a cost which the PTX has. docs/report.md lists the observations. */
+/* Where ptxas makes machine code that lacks a cost which the PTX has. docs/advice.md lists the observations. */
 #pragma once
 
 #include "model/values.h"

@@ -169,9 +169,11 @@ static void advise_on_shared(const Subject *subject, const Step *step, Remedies 
     const double turns = (is_one_word ? step->work->lanes : step->work->wavefronts) / step->work->warps;
     if (is_merged(step) || !can_combine(step) || turns < LEAST_SHARED_TURNS)
         return;
-    Remedy *remedy = remedy_with(remedies, subject, is_one_word
-        ? "Combine the values of each warp with __shfl_down_sync, and let only its first lane do the atomic."
-        : "Keep a copy of the table for each lane, indexed with i * 32 + lane, and add the copies up at the end.");
+    Remedy *remedy = remedy_with(
+        remedies, subject,
+        is_one_word
+            ? "Combine the values of each warp with __shfl_down_sync, and let only its first lane do the atomic."
+            : "Keep a copy of the table for each lane, indexed with i * 32 + lane, and add the copies up at the end.");
     WorkRow *row = remedy_row(remedy, step);
     row->lanes = is_one_word ? row->warps : row->lanes;
     row->turns = row->warps;
