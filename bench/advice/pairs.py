@@ -2,7 +2,7 @@
 """Checks the advice on a GPU: each top finding's expected speed-up against that of its fix. See docs/advice.md.
 
 A pair is two kernels NAME_before and NAME_after in pairs.cu, or a folder with the programs `before` and `after` and a
-case.json: {"args": [...], "kernel": "the name of the kernel that was changed"}. A profile that is already in the
+case.json: {"args": [...], "kernel": the one that was changed, "rule": whose fix was applied}. A profile that is already in the
 folder of profiles is not made again, so the table can be worked out anew without a GPU.
 """
 
@@ -10,6 +10,7 @@ import argparse
 import json
 import statistics
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,10 @@ def outside_pair(profiler: Profiler, folder: Path, engines: list[str]) -> Pair:
         for engine in engines
     }
     after = profiler.report(f"{name}-after", ["--engine", "gpu"], ["./after", *case["args"]], folder)
-    return pair_of(name, True, kernel, befores, time_us(after, kernel))
+    pair = pair_of(name, True, kernel, befores, time_us(after, kernel))
+    if pair.rule != case["rule"]:
+        print(f"{name}: the top finding is now {pair.rule}, but {case['rule']} was fixed", file=sys.stderr)
+    return pair
 
 
 def print_table(pairs: list[Pair], engines: list[str]) -> None:

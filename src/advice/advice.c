@@ -52,15 +52,15 @@ static Candidate *candidate_for(Adviser *self, const Rule *rule, const ProfileKe
     return &self->candidates.items[*position - 1];
 }
 
-/* The share of a launch's time that a remedy saves. Where the launch was measured, the model's error on it carries
- * over to a kernel that hardly changes, but not to one that something else bounds afterwards. */
+/* The share of a launch's time that a remedy saves. If the launch was measured to be faster than modelled, the model
+ * may overrate the waste, and the more so the more of the time it gives to that. */
 static double saved_share(const Subject *subject, const Remedy *remedy)
 {
     double left = fmin(1, subject_time_ns(subject, &remedy->after) / remedy->before_ns);
     if (remedy->rough)
         left = (1 + left) / 2;
     if (subject->entry->device->engine == ENGINE_GPU && subject->entry->sum.timed && subject->model->device_known)
-        left *= pow(fmin(2, fmax(0.5, remedy->before_ns / subject->model->time_ns)), 1 - left);
+        left *= pow(fmin(2, fmax(1, subject->model->estimate.time_ns / subject->model->time_ns)), 1 - left);
     return left > 0 && left < 1 ? 1 - left : 0;
 }
 

@@ -54,7 +54,7 @@ bool loop_spans_grid(const Subject *subject, const Loop *loop)
     return false;
 }
 
-/* As a search does. */
+
 static bool leaves_by_data(const Step *step, const Loop *loop)
 {
     if (step->insn->op != PTX_OP_BRA || step->insn->guard == PTX_NONE ||
@@ -64,6 +64,14 @@ static bool leaves_by_data(const Step *step, const Loop *loop)
     const PtxBlock *block = &flow->blocks[flow->block_of[step->insn - step->code->function->insns]];
     for (uint32_t i = 0; i < block->successor_count; i++)
         if (!loop->has_block[block->successors[i]])
+            return true;
+    return false;
+}
+
+bool loop_ends_by_data(const Subject *subject, const Loop *loop)
+{
+    VEC_EACH (step, subject->steps)
+        if (loop_is_within(step->loop, loop) && leaves_by_data(step, loop))
             return true;
     return false;
 }
@@ -79,7 +87,7 @@ static Verdict judge(const Subject *subject, const FunctionCode *code, const Loo
     if (!verdict.run.end || verdict.run.iterations < LEAST_ITERATIONS ||
         verdict.run.instructions < LEAST_LOOP_SHARE * subject->instructions)
         return verdict;
-    bool walks = false, is_ordered = loop->recurs;
+    bool walks = false, is_ordered = loop->recurs || loop_ends_by_data(subject, loop);
     VEC_EACH (step, subject->steps) {
         if (!loop_is_within(step->loop, loop))
             continue;
@@ -88,7 +96,7 @@ static Verdict judge(const Subject *subject, const FunctionCode *code, const Loo
         walks |= moves;
         verdict.sums |= stores && !moves;
 
-        is_ordered = is_ordered || step_is_barrier(step) || leaves_by_data(step, loop) ||
+        is_ordered = is_ordered || step_is_barrier(step) ||
                      (stores && moves && reads_own_results(subject, loop, step));
     }
     verdict.spans_grid = loop_spans_grid(subject, loop);

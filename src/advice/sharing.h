@@ -18,6 +18,8 @@ typedef struct Sharing {
 Sharing sharing_of(const Subject *subject);
 /* Whether a loop strides by the size of the grid. */
 bool loop_spans_grid(const Subject *subject, const Loop *loop);
+/* Whether each lane leaves a loop when its own data says so, as in a search. */
+bool loop_ends_by_data(const Subject *subject, const Loop *loop);
 /* The one that a step lies in, or NULL. */
 const Loop *sharing_loop(const Sharing *sharing, const Step *step);
 /* As if `ways` threads shared each thread's iterations, in blocks of so many threads. */

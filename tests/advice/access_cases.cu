@@ -89,6 +89,37 @@ KERNEL two_fields(const float *in, float *out)
     out[INDEX] = mass * particles[INDEX].charge; //! uncoalesced-global: array of structs
 }
 
+KERNEL channels(const float *in, float *out)
+{
+    out[INDEX] = in[3 * INDEX] + in[3 * INDEX + 1] + in[3 * INDEX + 2]; //! uncoalesced-global: fields or channels
+}
+
+KERNEL lists(const float *in, float *out)
+{
+    const int first = (int)(in[INDEX] * 4000), length = 32 + first % 2;
+    float sum = 0;
+    for (int k = first; k < first + length; k++)
+        sum += in[k]; //! uncoalesced-global: lanes share a list
+    out[INDEX] = sum;
+}
+
+KERNEL long_rows(const float *in, float *out, int n)
+{
+    float sum = 0;
+    for (int k = 0; k < n; k++)
+        sum += in[INDEX * n + k]; //! uncoalesced-global: each row of `in` to a warp
+    out[INDEX] = sum;
+}
+
+KERNEL swap_cures_both(const float *in, float *out, int n)
+{
+    const int row = INDEX, column = blockIdx.y * blockDim.y + threadIdx.y;
+    float sum = 0;
+    for (int k = 0; k < 8; k++)
+        sum += in[row * 8 + k] * in[k * n + column]; //! uncoalesced-global: Swap the roles
+    out[row * n + column] = sum; //! uncoalesced-global: Swap the roles
+}
+
 KERNEL stencil(const float *in, float *out)
 {
     const char *bytes = (const char *)in;
@@ -147,6 +178,12 @@ KERNEL diagonal(const float *in, float *out)
 {
     FILL_ROWS(32, 33);
     out[y * 32 + x] = tile[x][31 - x]; //! bank-conflict: by 1 element,
+}
+
+KERNEL flat_columns(const float *in, float *out)
+{
+    FILL_TILE;
+    out[t] = tile[t % 32 * 32 + t / 32]; //! bank-conflict: make its rows 33 long, or index it with i + i / 32
 }
 
 KERNEL doubling_stride(const float *in, float *out)
@@ -325,6 +362,16 @@ KERNEL loop_tail(const float *in, float *out, int n)
     out[INDEX] = sum;
 }
 
+KERNEL lone_loop(const float *in, float *out, int n)
+{
+    if (threadIdx.x == 0) { //! divergence: One thread runs a loop
+        float sum = 0;
+        for (int i = 0; i < n; i++)
+            sum += in[i];
+        out[blockIdx.x] = sum;
+    }
+}
+
 KERNEL leader(const float *in, float *out)
 {
     if (threadIdx.x % 32 == 0)
@@ -341,13 +388,15 @@ int main()
     for (unsigned i = 0; i < WORDS; i++)
         in[i] = (float)(i * i * 2654435761u >> 22) / 1024;
 
-    for (auto kernel : {strided, structs, two_fields, interleaved, gathers, through_header, stencil, histogram,
+    for (auto kernel : {strided, channels, lists, structs, two_fields, interleaved, gathers, through_header, stencil, histogram,
                         odd_and_even, half_warps, by_data, uneven_loop, chooses, in_math_library, by_warp, leader})
         kernel<<<THREADS / 128, 128>>>(in, out);
-    for (auto kernel : {row_per_thread, branch_in_even_loop, predicated})
+    for (auto kernel : {row_per_thread, lone_loop, branch_in_even_loop, predicated})
         kernel<<<THREADS / 128, 128>>>(in, out, SIDE);
-    for (auto kernel : {doubling_stride, looks_up, merged_pair, merged_three, merged_stores, merged_with_conflict})
+    for (auto kernel : {flat_columns, doubling_stride, looks_up, merged_pair, merged_three, merged_stores, merged_with_conflict})
         kernel<<<1, 64>>>(in, out);
+    long_rows<<<2, 128>>>(in, out, 256);
+    swap_cures_both<<<dim3(SIDE / 16, SIDE / 16), dim3(16, 16)>>>(in, out, SIDE);
     unmerged<<<1, 64>>>(in, out, 2);
     x_picks_row<<<dim3(SIDE / 16, SIDE / 16), dim3(16, 16)>>>(in, out, SIDE);
     transposes<<<dim3(SIDE / 32, SIDE / 8), dim3(32, 8)>>>(in, out, SIDE);

@@ -96,6 +96,7 @@ static void advise(const Subject *subject, const Stretch *stretch, Remedies *rem
                : "Meet half as often: do two steps, or a tile twice as deep, between barriers, or write to a second "
                  "buffer so that a step needs one barrier and not two. Within a warp, __syncwarp() is enough.";
     Remedy *remedy = remedy_with(remedies, subject, fix);
+    remedy->rough = !tree && !is_needless;
     if (tree)
         replace_tree(subject, stretch, remedy);
     VEC_EACH (step, subject->steps)

@@ -12,7 +12,7 @@
 enum { LARGEST_STRUCT = 256, LARGEST_GROUP = 128 };      /* bytes; a longer stride is taken for a row */
 enum { SHORTEST_SHARED_ROW = 128, SHARING_BLOCK = 256 }; /* elements that are worth a warp; threads */
 
-enum { WIDEST_ACCESS = 16, LARGEST_UNROLLING = 32 };
+enum { WIDEST_ACCESS = 16, LARGEST_UNROLLING = 32, SHORTEST_SHARED_LIST = 8 };
 
 static const double LEAST_RATIO = 1.5; /* of an access's sectors to its ideal */
 
@@ -22,11 +22,13 @@ typedef enum CureKind {
     CURE_TILE,
     CURE_TRANSPOSED_COPY,
     CURE_VECTOR,
+    CURE_SMALL_GROUP,
     CURE_INTERLEAVE,
     CURE_WARP_PER_ROW,
     CURE_STRIDE,
     CURE_WIDER_BLOCK,
     CURE_WHOLE_ROWS,
+    CURE_SHARE_LIST, /* this and the rest are rough */
     CURE_SORT,
     CURE_SCATTER,
 } CureKind;
@@ -34,7 +36,7 @@ typedef enum CureKind {
 /* The fix for one line. Lines with equal ones share a remedy. */
 typedef struct Cure {
     CureKind kind;
-    uint64_t elements; /* from one thread to the next, where the words give them */
+    uint64_t elements; /* from one thread to the next, or the lanes to share a list; if the words give them */
     bool misaligned;   /* its rows start in the middle of a sector */
     const AccessLine *line;
 } Cure;
@@ -58,7 +60,7 @@ static bool is_wasteful(const Access *access)
     if (access->layout.kind == LAYOUT_CONTIGUOUS || (access->layout.kind == LAYOUT_ROWS && access->layout.has_gaps))
         return false;
     /* Atomics that scatter, as a histogram's do, are better off than those that meet. */
-    return !step_is_atomic(access->step) || (access->layout.kind == LAYOUT_STRIDED && access_has_pattern(access));
+    return !step_is_atomic(access->step) || (access->layout.kind == LAYOUT_STRIDED && access->address.spread != SPREAD_DATA);
 }
 
 static uint64_t offset_in_stride(const AccessSample *sample, uint64_t stride)
@@ -111,12 +113,26 @@ static CureKind cure_for_stride(const Context *context, const AccessLine *line)
         return CURE_STRIDE;
     if (stride <= WIDEST_ACCESS && (stride & (stride - 1)) == 0 && access_is_steady(access))
         return CURE_VECTOR;
-    if (elements <= LARGEST_UNROLLING && access->step->loop && !loop_walks_chunk(access) && context->sharing.spans_grid)
-        return CURE_FIELDS;
+    if (stride < LARGEST_GROUP)
+        return CURE_SMALL_GROUP;
     const Step *step = access->step;
     const bool is_long = step->loop && sharing_loop(&context->sharing, step) == step->loop &&
                          elements >= SHORTEST_SHARED_ROW && context->sharing.longest.iterations >= SHORTEST_SHARED_ROW;
     return is_long && !context->subject->cooperates ? CURE_WARP_PER_ROW : CURE_INTERLEAVE;
+}
+
+/* The lanes that a list is worth, if the line goes through one that the data points to; else 0. */
+static uint64_t lanes_for_list(const Subject *subject, const AccessLine *line)
+{
+    VEC_EACH (access, line->accesses) {
+        const Step *step = access->step;
+        const double advance = step->loop && !step->loop->recurs ? step_stride(step, step->loop, PTX_GLOBAL) : 0;
+        if (!(advance > 0 && advance <= LARGEST_UNROLLING * step_bytes(step)))
+            continue;
+        const double entries = step->work->lanes * advance / step_bytes(step) / loop_run(subject, step->code, step->loop).entry_lanes;
+        return entries < SHORTEST_SHARED_LIST ? 0 : (uint64_t)fmin(WARP_LANES, exp2(floor(log2(entries / 2))));
+    }
+    return 0;
 }
 
 static Cure cure_for(const Context *context, const AccessLine *line)
@@ -124,7 +140,8 @@ static Cure cure_for(const Context *context, const AccessLine *line)
     const Access *access = &line->worst;
     Cure cure = {.line = line};
     if (!access_has_pattern(access)) {
-        cure.kind = access->address.spread == SPREAD_DATA ? CURE_SORT : CURE_SCATTER;
+        cure.elements = access->address.spread == SPREAD_DATA ? lanes_for_list(context->subject, line) : 0;
+        cure.kind = cure.elements ? CURE_SHARE_LIST : access->address.spread == SPREAD_DATA ? CURE_SORT : CURE_SCATTER;
     } else if (access->layout.kind == LAYOUT_ROWS) {
         cure.kind = context->subject->entry->block.x < WARP_LANES ? CURE_WIDER_BLOCK : CURE_WHOLE_ROWS;
         cure.misaligned = access->layout.run_lanes * access->sample.size >= SECTOR_BYTES;
@@ -139,7 +156,7 @@ static Cure cure_for(const Context *context, const AccessLine *line)
 static void describe(const Cure *cure, Text *evidence)
 {
     const Access *access = &cure->line->worst;
-    if (cure->kind == CURE_SORT)
+    if (cure->kind == CURE_SORT || cure->kind == CURE_SHARE_LIST)
         text_add(evidence, "the addresses come from data and are scattered");
     else if (cure->kind == CURE_SCATTER)
         text_add(evidence, "the addresses are scattered");
@@ -186,6 +203,11 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
                     "once, as a vector such as %s. If they are a struct, declare it __align__(%" PRIu64 ").",
                     elements, arrays, vector_of(cure->line->worst.layout.stride), cure->line->worst.layout.stride);
         break;
+    case CURE_SMALL_GROUP:
+        text_printf(fix, "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. If they are the "
+                    "fields or channels of one item, keep one array for each. If not, let thread t take elements t, "
+                    "t + threads and so on, as a grid-stride loop does.", elements, arrays);
+        break;
     case CURE_INTERLEAVE:
         text_printf(fix,
                     "Each thread goes through its own row or chunk of %" PRIu64 " elements. Store %s transposed, "
@@ -214,10 +236,14 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
             text_add(fix, " Widen the tile to match, and let a thread take several rows if the block grows too large.");
         break;
     case CURE_WHOLE_ROWS: text_add(fix, "Give the 32 threads of a warp consecutive elements of one row."); break;
+    case CURE_SHARE_LIST:
+        text_printf(fix, "Each thread walks its own list in %s. Let %" PRIu64 " neighbouring lanes share a list: lane l "
+                    "takes entries l, l + %" PRIu64 " and so on, and __shfl_down_sync combines their results.", arrays, elements, elements);
+        break;
     case CURE_SORT:
         text_printf(fix,
-                    "Sort or renumber the items so that neighbouring threads get nearby indices into %s. If each "
-                    "thread walks its own list, let a warp share one list. A small table can go in __shared__ memory.",
+                    "Sort or renumber the items so that neighbouring threads get nearby indices into %s. A "
+"small table can go in __shared__ memory.",
                     arrays);
         break;
     case CURE_SCATTER:
@@ -230,6 +256,26 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
     if (cure->misaligned)
         text_add(fix, " Or start each row at a multiple of 32 bytes: pad the rows (cudaMallocPitch), and avoid offsets "
                       "such as +1.");
+}
+
+/* A line may have other faults beside the worst, which this cure leaves. */
+static bool is_cured(const Cure *cure, const Access *access)
+{
+    const Access *worst = &cure->line->worst;
+    if (cure->kind == CURE_SHARE_LIST)
+        return access->step->loop && !isnan(step_stride(access->step, access->step->loop, PTX_GLOBAL));
+    return cure->kind >= CURE_SORT || access->layout.kind == worst->layout.kind;
+}
+
+/* If x and y are swapped for one line, that also cures those where x alone picks a row. */
+static void spread_swap(CureList *cures)
+{
+    bool swaps = false;
+    VEC_EACH (cure, *cures)
+        swaps |= cure->kind == CURE_SWAP;
+    VEC_EACH (cure, *cures)
+        if (swaps && cure->kind >= CURE_SMALL_GROUP && cure->kind <= CURE_STRIDE && !(cure->line->worst.address.inputs & INPUT_YZ))
+            *cure = (Cure){.kind = CURE_SWAP, .line = cure->line};
 }
 
 static bool same_cure(const Cure *a, const Cure *b)
@@ -254,6 +300,8 @@ static void coalesce(Remedy *remedy, const CureList *group)
     for (int pass = 0; pass < 2; pass++) {
         VEC_EACH (cure, *group) {
             VEC_EACH (access, cure->line->accesses) {
+                if (!is_cured(cure, access))
+                    continue;
                 Flow *flow = &flows[global_use_of(access->insn) != GLOBAL_LOAD];
                 WorkRow *row = remedy_row(remedy, access->step);
                 const double ideal =
@@ -283,13 +331,14 @@ static void advise(const Context *context, const CureList *group, Remedies *reme
     VEC_EACH (cure, *group) {
         describe(cure, &blame_access_line(remedy, cure->line, PTX_GLOBAL)->evidence);
         VEC_EACH (access, cure->line->accesses)
-            names_add(&names, global_array_name(subject, access->step));
+ if (is_cured(cure, access))
+ names_add(&names, global_array_name(subject, access->step));
     }
     Text arrays = {0};
     add_names(&arrays, &names, "the array");
     word_fix(context, first, arrays.bytes, &remedy->fix);
     text_free(&arrays);
-    remedy->rough = first->kind >= CURE_SORT;
+    remedy->rough = first->kind >= CURE_SHARE_LIST;
     if (first->kind == CURE_WARP_PER_ROW)
         remedy_set_work(remedy, work_shared(subject, &context->sharing, WARP_LANES, SHARING_BLOCK));
     coalesce(remedy, group);
@@ -343,13 +392,14 @@ static void find_cures(const Subject *subject, bool only_vectors, Remedies *reme
         context.sharing = sharing_of(subject);
     CureList cures = {0};
     const double least = least_line_waste(&lines, sectors);
-    VEC_EACH (line, lines) {
-        if (line->cost.actual - line->cost.ideal < least)
-            continue;
-        const Cure cure = cure_for(&context, line);
-        if (!only_vectors || cure.kind == CURE_VECTOR)
-            VEC_PUSH(cures, cure);
-    }
+    VEC_EACH (line, lines)
+        VEC_PUSH(cures, cure_for(&context, line));
+    spread_swap(&cures);
+    size_t kept = 0;
+    VEC_EACH (cure, cures)
+        if (cure->line->cost.actual - cure->line->cost.ideal >= least && (!only_vectors || cure->kind == CURE_VECTOR))
+            cures.items[kept++] = *cure;
+    cures.count = kept;
     advise_by_cure(&context, &cures, remedies);
     VEC_FREE(cures);
     access_lines_free(&lines);

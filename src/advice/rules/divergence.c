@@ -10,6 +10,7 @@
 enum { DEEPEST_CALL = 8, PATCH_WIDTH = 8 };
 
 static const double LEAST_RATIO = 1.25; /* of a region's instructions to those that full warps would need */
+static const double LONE_LOSS = 0.9; /* of a region's instructions, when about one lane runs it */
 static const double LEAST_SHARE = 0.10; /* of the kernel's instructions, that a line must lose */
 
 typedef struct BranchLine {
@@ -40,7 +41,22 @@ static uint32_t long_ways(const Split *split)
     return count;
 }
 
-static bool is_worth_fixing(const Split *split)
+/* Whether one lane of a warp goes through a loop whose iterations the others could share. */
+static bool is_lone_loop(const Subject *subject, const Split *split)
+{
+    if (split->exits_loop || split->lost < LONE_LOSS * split->issued || condition_spread(split) > SPREAD_ORDERED)
+        return false;
+    VEC_EACH (loss, split->losses) {
+        const Step *step = subject_step(subject, &split->code->function->insns[split->code->flow.blocks[loss->block].begin]);
+        const Loop *loop = step ? step->loop : NULL;
+        if (loop && loop != split->branch->loop && loop->sums && !loop->recurs &&
+            loop_run(subject, split->code, loop).instructions > LEAST_SHARE * subject->instructions)
+            return true;
+    }
+    return false;
+}
+
+static bool is_worth_fixing(const Subject *subject, const Split *split)
 {
     if (split->issued <= LEAST_RATIO * (split->issued - split->lost))
         return false;
@@ -48,7 +64,7 @@ static bool is_worth_fixing(const Split *split)
     const bool tests_limit = condition_spread(split) <= SPREAD_ORDERED;
     if (split->exits_loop)
         return !tests_limit || (double)split->branch->counts->divergent > 2 * split->entries;
-    return long_ways(split) >= (tests_limit ? 2 : 1);
+    return long_ways(split) >= (tests_limit ? 2 : 1) || is_lone_loop(subject, split);
 }
 
 /* Whether each thread works out one point of a plane, with nothing but its coordinates to go on. */
@@ -86,10 +102,18 @@ static Cure cure_for(const Subject *subject, const Split *split)
         return (Cure){"The number of iterations depends on the thread's index, and a warp runs until its last lane is "
                       "done. Let the lanes of a warp share one loop's iterations, or run the same range in each.",
                       1, false};
-    if (split->exits_loop)
+    if (split->exits_loop && split->branch->loop && !split->branch->loop->recurs)
         return (Cure){"A warp runs until its last lane is done. Give a warp items that need about as many iterations "
                       "(sort or bin them), or let its lanes share one item's iterations.",
-                      1, spread == SPREAD_DATA};
+                      1, true};
+    if (split->exits_loop)
+        return (Cure){"A warp runs until its last lane is done. Give a warp items that need about as many iterations "
+                      "(sort or bin them), or let a lane that is done take another item.",
+                      1, true};
+    if (is_lone_loop(subject, split))
+        return (Cure){"One thread runs a loop while the others wait. Let the 32 lanes of its warp share the iterations, "
+                      "and combine their results with __shfl_down_sync.",
+                      1, false};
     if (spread == SPREAD_DATA)
         return (Cure){"The condition depends on each thread's data. Sort or partition the items so that the 32 of a "
                       "warp go the same way, or move the work that both ways share out of the branch.",
@@ -142,7 +166,7 @@ static void advise(const Subject *subject, const SplitList *splits, const Branch
     remedy->rough = cure.rough;
     describe(subject, line, &remedy_blame(remedy, line->worst->branch, line->lost)->evidence);
     VEC_EACH (split, *splits) {
-        if (place_compare(split->branch->place, line->place) != 0 || !is_worth_fixing(split))
+        if (place_compare(split->branch->place, line->place) != 0 || !is_worth_fixing(subject, split))
             continue;
         remedy_row(remedy, split->branch)->divergent *= 1 - cure.removed;
         VEC_EACH (loss, split->losses) {
@@ -158,7 +182,7 @@ void find_divergence(const Subject *subject, Remedies *remedies)
     SplitList splits = splits_of(subject);
     VEC(BranchLine) lines = {0};
     VEC_EACH (split, splits) {
-        if (!is_worth_fixing(split))
+        if (!is_worth_fixing(subject, split))
             continue;
         size_t at = 0;
         while (at < lines.count && place_compare(lines.items[at].place, split->branch->place) != 0)

@@ -3,6 +3,7 @@
 
 #include "advice/edits.h"
 #include "advice/rule.h"
+#include "advice/sharing.h"
 #include "advice/words.h"
 #include "ptx/flow.h"
 #include "record/access.h"
@@ -52,7 +53,20 @@ static bool is_librarys(const Subject *subject, const Step *local)
     return false;
 }
 
-static void word_array_fix(const Subject *subject, uint64_t bytes, bool by_lane, Remedy *remedy)
+/* The accesses go, and so does the work on their addresses in loops, which are unrolled. */
+static void keep_in_registers(const Subject *subject, Remedy *remedy)
+{
+    bool *finds_address = alloc_zeroed(subject->steps.count, sizeof *finds_address);
+    VEC_EACH (step, subject->steps)
+        if (is_local(step))
+            mark_address_steps(subject, step, PTX_LOCAL, finds_address);
+    VEC_EACH (step, subject->steps)
+        if (is_local(step) || (step->loop && finds_address[step->row]))
+            work_row_scale(remedy_row(remedy, step), 0);
+    free(finds_address);
+}
+
+static void advise_on_array(const Subject *subject, uint64_t bytes, bool by_lane, Remedy *remedy)
 {
     const uint64_t shared_bytes = subject->shape.shared_bytes + bytes * subject->shape.threads;
     const bool to_registers = !by_lane && bytes <= LARGEST_IN_REGISTERS;
@@ -73,12 +87,17 @@ static void word_array_fix(const Subject *subject, uint64_t bytes, bool by_lane,
         remedy->after.shape.shared_bytes = (uint32_t)shared_bytes;
     else if (to_registers && subject->shape.registers)
         remedy->after.shape.registers = MIN_OF(subject->shape.registers + (uint32_t)bytes / WORD_BYTES, 255);
-    VEC_EACH (step, subject->steps) {
-        if (is_local(step) && to_registers)
-            work_row_scale(remedy_row(remedy, step), 0);
-        else if (is_local(step))
+    if (to_registers)
+        keep_in_registers(subject, remedy);
+    VEC_EACH (step, subject->steps)
+        if (is_local(step) && !to_registers)
             row_to_shared(remedy_row(remedy, step), ceil((double)step_bytes(step) / WORD_BYTES));
-    }
+}
+
+/* A counter differs between lanes that leave its loop at different times, and cannot be unrolled away. */
+static bool in_uneven_loop(const Subject *subject, const Step *access)
+{
+    return access->loop && loop_ends_by_data(subject, access->loop);
 }
 
 static void find_arrays(const Subject *subject, uint64_t bytes, Remedies *remedies)
@@ -93,7 +112,7 @@ static void find_arrays(const Subject *subject, uint64_t bytes, Remedies *remedi
         if (!is_local(step))
             continue;
         remedy_blame(remedy, step, step->work->warps);
-        by_lane += step_address(step, PTX_LOCAL).spread > SPREAD_COARSE ? step->work->warps : 0;
+        by_lane += step_address(step, PTX_LOCAL).spread > SPREAD_COARSE || in_uneven_loop(subject, step) ? step->work->warps : 0;
     }
     VEC_EACH (site, remedy->sites)
         if (is_librarys(subject, site->step))
@@ -106,7 +125,7 @@ static void find_arrays(const Subject *subject, uint64_t bytes, Remedies *remedi
                     "compiler puts an array that is indexed by a variable",
                     (double)bytes);
     }
-    word_array_fix(subject, bytes, by_lane > 0, remedy);
+    advise_on_array(subject, bytes, by_lane > 0, remedy);
 }
 
 /* ptxas does not say where it spills. Each word is taken to be stored and loaded once in each run of the code that

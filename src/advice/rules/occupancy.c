@@ -8,6 +8,7 @@
 enum { SHARING_BLOCK = 256, REGISTER_UNIT = 8, SHARED_UNIT = 256 };
 
 static const double LOW = 0.5, VERY_LOW = 0.25; /* the second is worth a mention even where it costs nothing */
+static const double LEAST_LIFT = 1.2;
 static const double LEAST_SPEEDUP = 1.03;
 static const double DEEPEST_REGISTER_CUT = 0.4;
 
@@ -20,8 +21,8 @@ static Occupancy occupancy_for(const Subject *subject, LaunchShape shape)
 
 static bool try_block_size(const Subject *subject, Remedy *remedy)
 {
-    const uint32_t threads =
-        has_fixed_shape(subject) ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
+    const bool is_tied = is_tiled(subject) && subject->model->estimate.occupancy.limit != LIMIT_BLOCKS;
+    const uint32_t threads = is_tied || has_fixed_shape(subject) ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
     if (!threads || threads == subject->shape.threads)
         return false;
     remedy_set_work(remedy, work_regrouped(subject, threads));
@@ -76,7 +77,7 @@ static bool try_fewer_registers(const Subject *subject, Remedy *remedy)
     const double least = subject->shape.registers * (1 - DEEPEST_REGISTER_CUT);
     do
         shape->registers = (shape->registers - 1) / REGISTER_UNIT * REGISTER_UNIT;
-    while (shape->registers >= least && occupancy_for(subject, *shape).theoretical < 1.2 * now.theoretical);
+    while (shape->registers >= least && occupancy_for(subject, *shape).theoretical < LEAST_LIFT * now.theoretical);
     if (shape->registers < least)
         return false;
     VEC_EACH (row, remedy->after.rows)
@@ -119,7 +120,7 @@ void find_low_occupancy(const Subject *subject, Remedies *remedies)
     double best_ns = INFINITY;
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
         Remedy *remedy = remedy_start(remedies, subject);
-        if (!tries[i](subject, remedy) || occupancy_for(subject, remedy->after.shape).theoretical <= now.theoretical)
+        if (!tries[i](subject, remedy) || occupancy_for(subject, remedy->after.shape).theoretical < LEAST_LIFT * now.theoretical)
             continue;
         const double time_ns = subject_time_ns(subject, &remedy->after);
         if (time_ns * LEAST_SPEEDUP < best_ns) {
@@ -129,7 +130,9 @@ void find_low_occupancy(const Subject *subject, Remedies *remedies)
     }
     if (!best)
         return;
-    const bool is_plain = now.theoretical <= VERY_LOW || now.limit == LIMIT_BLOCKS;
+    /* A tiled kernel that keeps a unit busy has spent its registers and shared memory well. */
+    const bool is_well_spent = is_tiled(subject) && subject->model->estimate.bound != BOUND_LATENCY;
+    const bool is_plain = (now.theoretical <= VERY_LOW && !is_well_spent) || now.limit == LIMIT_BLOCKS;
     best->least_speedup = is_plain ? 0 : LEAST_SPEEDUP;
     text_printf(&best->fix, ". That lifts the occupancy to %.0f%%.",
                 100 * occupancy_for(subject, best->after.shape).theoretical);

@@ -36,4 +36,6 @@ void find_partial_warps(const Subject *subject, Remedies *remedies)
     text_add(&remedy->fix, "Launch blocks of ");
     add_block(&remedy->fix, block_like(subject, best));
     text_add(&remedy->fix, " threads, a multiple of 32, and fit the grid to them.");
+    if (!(subject->inputs & INPUT_THREAD))
+        text_add(&remedy->fix, " The index must then come from threadIdx too.");
 }

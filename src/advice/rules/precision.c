@@ -107,7 +107,7 @@ static void word_fix(Causes *causes, Text *fix)
         text_add(fix, ", and call ");
         add_names(fix, &causes->functions, "");
     }
-    text_add(fix, has_literals && causes->declares ? ". Make the double variables float too." : ".");
+    text_add(fix, has_literals && causes->declares ? ". If single precision is enough, make the double variables float too." : ".");
 }
 
 static void make_single(const Subject *subject, Remedy *remedy, const Line *line)
@@ -148,13 +148,16 @@ static void blame(const Subject *subject, Remedy *remedy, const Line *line)
 void find_fp64(const Subject *subject, Remedies *remedies)
 {
     Lines lines = lines_of(subject);
-    bool is_meant = false;
+    bool is_meant = false, declares = false, touches_floats = false;
     double all = 0, stray = 0;
     VEC_EACH (line, lines) {
         is_meant |= line->moves_doubles;
+        declares |= line_has_word(line->place, "double");
+        touches_floats |= line->widens || line->narrows;
         all += line->instructions;
         stray += line->widens && line->narrows && !line->moves_doubles ? line->instructions : 0;
     }
+    is_meant |= declares && !touches_floats;
     /* In a kernel on doubles, only the lines that go from float to float are accidents. */
     const bool only_stray = is_meant && stray >= LEAST_SHARE * subject->instructions;
     const bool is_slow = subject->device->fp32_lanes >= SLOW_RATIO * subject->device->fp64_lanes;

@@ -13,6 +13,7 @@ static const double LEAST_LOADS = 16;         /* per thread */
 static const double LEAST_SHARE = 0.1;        /* of the kernel's requests, that loops must repeat */
 static const double LEAST_TILE_SHARE = 0.4;   /* of the kernel's requests, that tiles must take over */
 static const double LEAST_STEP_SHARE = 0.002; /* likewise, for one load */
+static const double UNCOALESCED_RATIO = 3;
 static const double ADDRESSES_LEFT = 0.25;
 static const double LEAST_SPEEDUP = 1.05;
 
@@ -200,6 +201,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
         return;
     Remedy *remedy = remedy_start(remedies, subject);
     Names names = {0};
+    bool is_uncoalesced = false;
     bool *finds_address = alloc_zeroed(subject->steps.count, sizeof *finds_address);
 
     VEC_EACH (step, subject->steps) {
@@ -212,6 +214,8 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
         if (sharers < LEAST_SHARERS || fills_a_tile(subject, step))
             continue;
 
+        /* That is to be cured first, and more simply. */
+        is_uncoalesced |= access.cost.actual > UNCOALESCED_RATIO * access.cost.ideal && access.layout.kind == LAYOUT_STRIDED;
         load_from_tile(remedy_row(remedy, step), &access, sharers);
         mark_address_steps(subject, step, PTX_GLOBAL, finds_address);
         names_add(&names, global_array_name(subject, step));
@@ -229,7 +233,7 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
             work_row_scale(remedy_row(remedy, step), ADDRESSES_LEFT);
     free(finds_address);
     word_tiles(subject, &names, &remedy->fix);
-    remedy_prune(remedy, LEAST_TILE_SHARE * requests);
+    remedy_prune(remedy, is_uncoalesced ? INFINITY : LEAST_TILE_SHARE * requests);
 }
 
 /* Threads that all do the same. */

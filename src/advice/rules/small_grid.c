@@ -7,7 +7,7 @@
 #include "advice/sharing.h"
 #include "advice/words.h"
 
-enum { SPLIT_BLOCK = 256, LEAST_ITERATIONS_LEFT = 4, MOST_TILE_CUTS = 4 };
+enum { SPLIT_BLOCK = 256, LEAST_ITERATIONS_LEFT = 4, MOST_TILE_CUTS = 4, MOST_ATOMIC_WAYS = 256 };
 
 static const double MOST_BUSY_SHARE = 0.75; /* of the multiprocessors */
 static const double MOST_FILL = 0.125;      /* of the GPU's warps, where all multiprocessors have a block */
@@ -102,8 +102,8 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
     if (shared.count > 1)
         text_add(&remedy->fix, " Do the same in the other loops.");
     if (shared.sums)
-        text_add(&remedy->fix, " Each keeps its part of the result in a local variable; combine the parts at the end, "
-                               "with shuffles or atomicAdd.");
+        text_printf(&remedy->fix, " Each keeps its part of the result in a local variable; combine the parts at the end, with %s.",
+                    ways > MOST_ATOMIC_WAYS ? "shuffles and one atomicAdd for each block" : "shuffles or atomicAdd");
     return true;
 }
 
