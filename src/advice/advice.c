@@ -56,7 +56,7 @@ static Candidate *candidate_for(Adviser *self, const Rule *rule, const ProfileKe
  * may overrate the waste, and the more so the more of the time it gives to that. */
 static double saved_share(const Subject *subject, const Remedy *remedy)
 {
-    double left = fmin(1, subject_time_ns(subject, &remedy->after) / remedy->before_ns);
+    double left = fmin(1, (subject_time_ns(subject, &remedy->after) + remedy->added_ns) / remedy->before_ns);
     if (remedy->rough)
         left = (1 + left) / 2;
     if (subject->entry->device->engine == ENGINE_GPU && subject->entry->sum.timed && subject->model->device_known)

@@ -54,7 +54,6 @@ bool loop_spans_grid(const Subject *subject, const Loop *loop)
     return false;
 }
 
-
 static bool leaves_by_data(const Step *step, const Loop *loop)
 {
     if (step->insn->op != PTX_OP_BRA || step->insn->guard == PTX_NONE ||
@@ -96,8 +95,7 @@ static Verdict judge(const Subject *subject, const FunctionCode *code, const Loo
         walks |= moves;
         verdict.sums |= stores && !moves;
 
-        is_ordered = is_ordered || step_is_barrier(step) ||
-                     (stores && moves && reads_own_results(subject, loop, step));
+        is_ordered = is_ordered || step_is_barrier(step) || (stores && moves && reads_own_results(subject, loop, step));
     }
     verdict.spans_grid = loop_spans_grid(subject, loop);
     verdict.can_share = verdict.spans_grid || (!is_ordered && (walks || verdict.sums));

@@ -170,7 +170,7 @@ KERNEL columns_padded(const float *in, float *out)
 
 KERNEL half_rows(const float *in, float *out)
 {
-    FILL_ROWS(16, 32); //! bank-conflict: from 32 to 48
+    FILL_ROWS(16, 32); //! bank-conflict: grow to 48
     out[y * 16 + x] = tile[0][x];
 }
 
@@ -183,7 +183,7 @@ KERNEL diagonal(const float *in, float *out)
 KERNEL flat_columns(const float *in, float *out)
 {
     FILL_TILE;
-    out[t] = tile[t % 32 * 32 + t / 32]; //! bank-conflict: make its rows 33 long, or index it with i + i / 32
+    out[t] = tile[t % 32 * 32 + t / 32]; //! bank-conflict: grow to 33; otherwise index it with i + i / 32
 }
 
 KERNEL doubling_stride(const float *in, float *out)

@@ -132,10 +132,7 @@ static void the_recorded_patterns_raise_these_and_no_more(void **state)
         for (size_t i = 0; i < json_array_size(findings); i++)
             assert_false(json_equal(json_at(json_array_get(findings, i), "kernel"),
                                     json_at(json_kernel(report, *clean), "name")));
-    size_t first = 0;
-    while (json_is_null(json_at(json_array_get(findings, first), "kernel")))
-        first++;
-    assert_string_equal(json_text_at(json_array_get(findings, first), "kernel"), "matmul_rows");
+    assert_true(json_number_at(json_finding(report, "uncoalesced-global", "matmul_rows"), "speedup") > 2);
     for (size_t i = 0; i < sizeof expected / sizeof *expected; i++) {
         json_t *finding = json_finding(report, expected[i].rule, expected[i].kernel);
         if (!finding)

@@ -154,7 +154,8 @@ static void describe_padding(Text *fix, const AccessLine *line, uint64_t pitch, 
     const uint32_t element = step_bytes(access->step), added = padding / element;
     const uint64_t size = access->address.variable ? access->address.variable->size : 0;
     const uint64_t before = pitch / element, after = (pitch + padding) / element;
-    const bool counts_bytes = access->insn->vector > 1 || pitch % element || padding % element || line_mentions_field(line->place);
+    const bool counts_bytes =
+        access->insn->vector > 1 || pitch % element || padding % element || line_mentions_field(line->place);
     /* A column of [33][32] and a diagonal of [32][33] look alike. */
     const bool length_is_certain = !size || size % (pitch + element) != 0;
     const bool is_flat = !line_mentions(line->place, "][");
@@ -163,14 +164,18 @@ static void describe_padding(Text *fix, const AccessLine *line, uint64_t pitch, 
     if (is_flat && counts_bytes)
         text_printf(fix, " with %u bytes after every %" PRIu64, padding, pitch);
     else if (is_flat)
-        text_printf(fix, " with %u element%s after every %" PRIu64 " (make its rows %" PRIu64 " long, or index it with i + i / %" PRIu64 "%s)",
-                    added, added == 1 ? "" : "s", before, after, before, added == 1 ? "" : label_printf(" * %u", added).text);
+        text_printf(fix,
+                    " with %u element%s after every %" PRIu64 " (rows of that length grow to %" PRIu64
+                    "; otherwise index it with i + i / %" PRIu64 "%s)",
+                    added, added == 1 ? "" : "s", before, after, before,
+                    added == 1 ? "" : label_printf(" * %u", added).text);
     else if (counts_bytes)
         text_printf(fix, " by %u bytes", padding);
     else if (!length_is_certain)
         text_printf(fix, " by %u element%s", added, added == 1 ? "" : "s");
     else
-        text_printf(fix, " from %" PRIu64 " to %" PRIu64 " elements, as in [][%" PRIu64 " + %u]", before, after, before, added);
+        text_printf(fix, " from %" PRIu64 " to %" PRIu64 " elements, as in [][%" PRIu64 " + %u]", before, after, before,
+                    added);
 }
 
 static bool has_one_stride(const AccessLine *line)
@@ -188,7 +193,7 @@ static bool advise_padding(const Accesses *all, const AccessLine *line, Cure *cu
     cure->padding = best_padding(all, access, cure->pitch);
     if (!cure->padding)
         return false;
-    
+
     describe_padding(&cure->fix, line, cure->pitch, cure->padding);
     const bool cures = padded_cost(access, access->layout.stride, cure->padding) <= access->sample.ideal;
     text_add(&cure->fix, cures ? ", so that the rows start in different banks." : ", which leaves a smaller conflict.");

@@ -13,12 +13,17 @@ static const double LEAST_SHARE = 0.15; /* of the kernel's instructions, that a 
 /* A loop with barriers, or straight code from a barrier to the last one before the next global access. */
 typedef struct Stretch {
     const Loop *loop;
-    const Step *first, *last;           /* barriers */
-    double barriers, instructions;      /* per warp that enters, summed */
-    double shared_loads, shared_stores; /* lanes */
+    const Step *first, *last;      /* barriers */
+    double barriers, instructions; /* per warp that enters, summed */
+    double loads, stores;          /* lanes */
     double barrier_lanes;
-    bool uses_global, writes_global, multiplies;
+    bool uses_global, uses_shared, multiplies;
 } Stretch;
+
+static bool uses_memory(const Step *step)
+{
+    return step->counts->shared_requests || step->counts->global_requests;
+}
 
 static bool stretch_has(const Stretch *stretch, const Step *step)
 {
@@ -47,10 +52,10 @@ static Stretch stretch_from(const Subject *subject, const Step *first)
         self.instructions += step->work->warps;
         self.barriers += step_is_barrier(step) ? step->work->warps : 0;
         self.barrier_lanes += step_is_barrier(step) ? step->work->lanes : 0;
-        if (step->counts->shared_requests)
-            *(writes ? &self.shared_stores : &self.shared_loads) += step->work->lanes;
+        if (uses_memory(step))
+            *(writes ? &self.stores : &self.loads) += step->work->lanes;
         self.uses_global |= step->counts->global_requests > 0;
-        self.writes_global |= step->counts->global_requests && writes;
+        self.uses_shared |= step->counts->shared_requests > 0;
         self.multiplies |= (op == PTX_OP_MUL || op == PTX_OP_FMA || op == PTX_OP_DIV) &&
                            ptx_type_kind(step->insn->types[0]) == PTX_KIND_FLOAT;
     }
@@ -60,34 +65,36 @@ static Stretch stretch_from(const Subject *subject, const Step *first)
 /* A tree over n threads has log2(n) barriers, and stores n values in all, each made from two. */
 static bool is_tree(const Subject *subject, const Stretch *stretch)
 {
-    const double stores = stretch->shared_stores / stretch->barrier_lanes * log2(subject->shape.threads);
-    return !stretch->uses_global && !stretch->multiplies && stores > 0.4 && stores < 2.6 &&
-           stretch->shared_loads >= 0.9 * stretch->shared_stores &&
-           stretch->shared_loads <= 2.1 * stretch->shared_stores;
+    const double stores = stretch->stores / stretch->barrier_lanes * log2(subject->shape.threads);
+    return stretch->uses_global != stretch->uses_shared && !stretch->multiplies && stores > 0.4 && stores < 2.6 &&
+           stretch->loads >= 0.9 * stretch->stores && stretch->loads <= 2.1 * stretch->stores;
 }
 
 static void replace_tree(const Subject *subject, const Stretch *stretch, Remedy *remedy)
 {
     const double trees = fmax(subject->warps, stretch->barriers / log2(subject->shape.threads));
-    double shared = 0;
+    double accesses = 0;
     VEC_EACH (step, subject->steps)
-        shared += stretch_has(stretch, step) ? step->work->shared_requests : 0;
-    const double others = fmax(1, stretch->instructions - shared - stretch->barriers);
+        accesses += stretch_has(stretch, step) && uses_memory(step) ? step->work->warps : 0;
+    const double others = fmax(1, stretch->instructions - accesses - stretch->barriers);
     VEC_EACH (step, subject->steps) {
         if (!stretch_has(stretch, step))
             continue;
         WorkRow *row = remedy_row(remedy, step);
-        work_row_scale(row, step_is_barrier(step)           ? trees / stretch->barriers
-                            : step->counts->shared_requests ? SHUFFLE_TREE_STEPS * trees / shared
-                                                            : fmin(1, SHUFFLE_TREE_OTHERS * trees / others));
+        work_row_scale(row, step_is_barrier(step) ? trees / stretch->barriers
+                            : uses_memory(step)   ? SHUFFLE_TREE_STEPS * trees / accesses
+                                                  : fmin(1, SHUFFLE_TREE_OTHERS * trees / others));
         row->wavefronts = row->shared_requests;
+        /* A tree in global memory must still read its input. */
+        row->dram_sectors = row->l2_sectors = step->insn->op == PTX_OP_LD ? step->work->dram_sectors : 0;
+        row->sectors = fmax(row->sectors, row->l2_sectors);
         row->divergent = 0;
     }
 }
 
 static void advise(const Subject *subject, const Stretch *stretch, Remedies *remedies)
 {
-    const bool is_needless = stretch->shared_stores == 0 && !stretch->writes_global;
+    const bool is_needless = stretch->stores == 0;
     const bool tree = !is_needless && is_tree(subject, stretch);
     const char *fix =
         is_needless ? "No thread writes anything here that another could read. Remove the barrier."

@@ -60,7 +60,9 @@ static bool is_wasteful(const Access *access)
     if (access->layout.kind == LAYOUT_CONTIGUOUS || (access->layout.kind == LAYOUT_ROWS && access->layout.has_gaps))
         return false;
     /* Atomics that scatter, as a histogram's do, are better off than those that meet. */
-    return !step_is_atomic(access->step) || (access->layout.kind == LAYOUT_STRIDED && access->address.spread != SPREAD_DATA);
+    const bool by_data = access->address.spread == SPREAD_DATA && access->step->code->function->is_kernel;
+    return !step_is_atomic(access->step) ||
+           (access->layout.kind == LAYOUT_STRIDED && access_has_pattern(access) && !by_data);
 }
 
 static uint64_t offset_in_stride(const AccessSample *sample, uint64_t stride)
@@ -124,15 +126,16 @@ static CureKind cure_for_stride(const Context *context, const AccessLine *line)
 /* The lanes that a list is worth, if the line goes through one that the data points to; else 0. */
 static uint64_t lanes_for_list(const Subject *subject, const AccessLine *line)
 {
+    double entries = 0;
     VEC_EACH (access, line->accesses) {
         const Step *step = access->step;
-        const double advance = step->loop && !step->loop->recurs ? step_stride(step, step->loop, PTX_GLOBAL) : 0;
-        if (!(advance > 0 && advance <= LARGEST_UNROLLING * step_bytes(step)))
-            continue;
-        const double entries = step->work->lanes * advance / step_bytes(step) / loop_run(subject, step->code, step->loop).entry_lanes;
-        return entries < SHORTEST_SHARED_LIST ? 0 : (uint64_t)fmin(WARP_LANES, exp2(floor(log2(entries / 2))));
+        const double advance =
+            step->loop && !step->loop->recurs ? step_stride(step, step->loop, PTX_GLOBAL) / step_bytes(step) : 0;
+        if (advance > 0 && advance <= LARGEST_UNROLLING)
+            entries =
+                fmax(entries, step->work->lanes * advance / loop_run(subject, step->code, step->loop).entry_lanes);
     }
-    return 0;
+    return entries < SHORTEST_SHARED_LIST ? 0 : (uint64_t)fmin(WARP_LANES, exp2(floor(log2(entries / 2))));
 }
 
 static Cure cure_for(const Context *context, const AccessLine *line)
@@ -204,9 +207,11 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
                     elements, arrays, vector_of(cure->line->worst.layout.stride), cure->line->worst.layout.stride);
         break;
     case CURE_SMALL_GROUP:
-        text_printf(fix, "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. If they are the "
+        text_printf(fix,
+                    "Each thread goes through its own %" PRIu64 " elements of %s, one at a time. If they are the "
                     "fields or channels of one item, keep one array for each. If not, let thread t take elements t, "
-                    "t + threads and so on, as a grid-stride loop does.", elements, arrays);
+                    "t + threads and so on, as a grid-stride loop does.",
+                    elements, arrays);
         break;
     case CURE_INTERLEAVE:
         text_printf(fix,
@@ -237,13 +242,15 @@ static void word_fix(const Context *context, const Cure *cure, const char *array
         break;
     case CURE_WHOLE_ROWS: text_add(fix, "Give the 32 threads of a warp consecutive elements of one row."); break;
     case CURE_SHARE_LIST:
-        text_printf(fix, "Each thread walks its own list in %s. Let %" PRIu64 " neighbouring lanes share a list: lane l "
-                    "takes entries l, l + %" PRIu64 " and so on, and __shfl_down_sync combines their results.", arrays, elements, elements);
+        text_printf(fix,
+                    "Each thread walks its own list in %s. Let %" PRIu64 " neighbouring lanes share a list: lane l "
+                    "takes entries l, l + %" PRIu64 " and so on, and __shfl_down_sync combines their results.",
+                    arrays, elements, elements);
         break;
     case CURE_SORT:
         text_printf(fix,
                     "Sort or renumber the items so that neighbouring threads get nearby indices into %s. A "
-"small table can go in __shared__ memory.",
+                    "small table can go in __shared__ memory.",
                     arrays);
         break;
     case CURE_SCATTER:
@@ -274,7 +281,8 @@ static void spread_swap(CureList *cures)
     VEC_EACH (cure, *cures)
         swaps |= cure->kind == CURE_SWAP;
     VEC_EACH (cure, *cures)
-        if (swaps && cure->kind >= CURE_SMALL_GROUP && cure->kind <= CURE_STRIDE && !(cure->line->worst.address.inputs & INPUT_YZ))
+        if (swaps && cure->kind >= CURE_SMALL_GROUP && cure->kind <= CURE_STRIDE &&
+            !(cure->line->worst.address.inputs & INPUT_YZ))
             *cure = (Cure){.kind = CURE_SWAP, .line = cure->line};
 }
 
@@ -331,8 +339,8 @@ static void advise(const Context *context, const CureList *group, Remedies *reme
     VEC_EACH (cure, *group) {
         describe(cure, &blame_access_line(remedy, cure->line, PTX_GLOBAL)->evidence);
         VEC_EACH (access, cure->line->accesses)
- if (is_cured(cure, access))
- names_add(&names, global_array_name(subject, access->step));
+            if (is_cured(cure, access))
+                names_add(&names, global_array_name(subject, access->step));
     }
     Text arrays = {0};
     add_names(&arrays, &names, "the array");

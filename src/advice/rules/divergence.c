@@ -10,7 +10,7 @@
 enum { DEEPEST_CALL = 8, PATCH_WIDTH = 8 };
 
 static const double LEAST_RATIO = 1.25; /* of a region's instructions to those that full warps would need */
-static const double LONE_LOSS = 0.9; /* of a region's instructions, when about one lane runs it */
+static const double LONE_LOSS = 0.9;    /* of a region's instructions, when about one lane runs it */
 static const double LEAST_SHARE = 0.10; /* of the kernel's instructions, that a line must lose */
 
 typedef struct BranchLine {
@@ -47,7 +47,8 @@ static bool is_lone_loop(const Subject *subject, const Split *split)
     if (split->exits_loop || split->lost < LONE_LOSS * split->issued || condition_spread(split) > SPREAD_ORDERED)
         return false;
     VEC_EACH (loss, split->losses) {
-        const Step *step = subject_step(subject, &split->code->function->insns[split->code->flow.blocks[loss->block].begin]);
+        const Step *step =
+            subject_step(subject, &split->code->function->insns[split->code->flow.blocks[loss->block].begin]);
         const Loop *loop = step ? step->loop : NULL;
         if (loop && loop != split->branch->loop && loop->sums && !loop->recurs &&
             loop_run(subject, split->code, loop).instructions > LEAST_SHARE * subject->instructions)
@@ -111,9 +112,10 @@ static Cure cure_for(const Subject *subject, const Split *split)
                       "(sort or bin them), or let a lane that is done take another item.",
                       1, true};
     if (is_lone_loop(subject, split))
-        return (Cure){"One thread runs a loop while the others wait. Let the 32 lanes of its warp share the iterations, "
-                      "and combine their results with __shfl_down_sync.",
-                      1, false};
+        return (Cure){
+            "One thread runs a loop while the others wait. Let the 32 lanes of its warp share the iterations, "
+            "and combine their results with __shfl_down_sync.",
+            1, false};
     if (spread == SPREAD_DATA)
         return (Cure){"The condition depends on each thread's data. Sort or partition the items so that the 32 of a "
                       "warp go the same way, or move the work that both ways share out of the branch.",

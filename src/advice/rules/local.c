@@ -112,7 +112,9 @@ static void find_arrays(const Subject *subject, uint64_t bytes, Remedies *remedi
         if (!is_local(step))
             continue;
         remedy_blame(remedy, step, step->work->warps);
-        by_lane += step_address(step, PTX_LOCAL).spread > SPREAD_COARSE || in_uneven_loop(subject, step) ? step->work->warps : 0;
+        by_lane += step_address(step, PTX_LOCAL).spread > SPREAD_COARSE || in_uneven_loop(subject, step)
+                       ? step->work->warps
+                       : 0;
     }
     VEC_EACH (site, remedy->sites)
         if (is_librarys(subject, site->step))

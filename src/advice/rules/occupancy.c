@@ -22,7 +22,8 @@ static Occupancy occupancy_for(const Subject *subject, LaunchShape shape)
 static bool try_block_size(const Subject *subject, Remedy *remedy)
 {
     const bool is_tied = is_tiled(subject) && subject->model->estimate.occupancy.limit != LIMIT_BLOCKS;
-    const uint32_t threads = is_tied || has_fixed_shape(subject) ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
+    const uint32_t threads =
+        is_tied || has_fixed_shape(subject) ? 0 : best_block_size(subject, 2 * WARP_LANES, DEVICE_THREADS_PER_BLOCK);
     if (!threads || threads == subject->shape.threads)
         return false;
     remedy_set_work(remedy, work_regrouped(subject, threads));
@@ -120,7 +121,8 @@ void find_low_occupancy(const Subject *subject, Remedies *remedies)
     double best_ns = INFINITY;
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
         Remedy *remedy = remedy_start(remedies, subject);
-        if (!tries[i](subject, remedy) || occupancy_for(subject, remedy->after.shape).theoretical < LEAST_LIFT * now.theoretical)
+        if (!tries[i](subject, remedy) ||
+            occupancy_for(subject, remedy->after.shape).theoretical < LEAST_LIFT * now.theoretical)
             continue;
         const double time_ns = subject_time_ns(subject, &remedy->after);
         if (time_ns * LEAST_SPEEDUP < best_ns) {

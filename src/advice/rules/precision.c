@@ -107,7 +107,9 @@ static void word_fix(Causes *causes, Text *fix)
         text_add(fix, ", and call ");
         add_names(fix, &causes->functions, "");
     }
-    text_add(fix, has_literals && causes->declares ? ". If single precision is enough, make the double variables float too." : ".");
+    text_add(fix, has_literals && causes->declares
+                      ? ". If single precision is enough, make the double variables float too."
+                      : ".");
 }
 
 static void make_single(const Subject *subject, Remedy *remedy, const Line *line)

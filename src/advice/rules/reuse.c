@@ -181,16 +181,35 @@ static void load_from_tile(WorkRow *row, const Access *access, double sharers)
     row->dram_sectors = fmin(old.dram_sectors, row->sectors);
 }
 
+static bool is_flat(const Subject *subject)
+{
+    return subject->entry->block.y * subject->entry->block.z == subject_repeats(subject);
+}
+
+static uint32_t tile_depth(const Subject *subject)
+{
+    return is_flat(subject) ? subject->entry->block.x : MIN_OF(subject->entry->block.x, WIDEST_TILE);
+}
+
+/* A block waits for each tile to arrive and at two barriers, which its neighbours hide only in part. */
+static double filling_ns(const Subject *subject, double iterations)
+{
+    const Ceilings *ceilings = &subject->model->target->ceilings;
+    const Estimate *estimate = &subject->model->estimate;
+    const double neighbours = fmin(estimate->occupancy.blocks_per_sm, (double)subject->shape.blocks / subject->device->multiprocessors);
+    const double clocks = (ceilings->l2_latency + 2 * ceilings->barrier_clocks) * ceil(iterations / tile_depth(subject));
+    return clocks * 1000 / ceilings->clock_mhz * fmax(1, estimate->waves) / sqrt(fmax(1, neighbours));
+}
+
 static void word_tiles(const Subject *subject, Names *names, Text *fix)
 {
-    const Dim3 block = subject->entry->block;
-    const bool is_flat = block.y * block.z == subject_repeats(subject);
+    const uint32_t depth = tile_depth(subject);
     text_add(fix, "Stage ");
     add_names(fix, names, "the data");
-    if (is_flat)
-        text_printf(fix, " in __shared__ memory, %u elements at a time", block.x);
+    if (is_flat(subject))
+        text_printf(fix, " in __shared__ memory, %u elements at a time", depth);
     else
-        text_printf(fix, " in __shared__ tiles of %u x %u", MIN_OF(block.x, WIDEST_TILE), MIN_OF(block.x, WIDEST_TILE));
+        text_printf(fix, " in __shared__ tiles of %u x %u", depth, depth);
     text_add(fix, ": the block's threads load them together, __syncthreads(), and all read from there.");
 }
 
@@ -215,9 +234,12 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
             continue;
 
         /* That is to be cured first, and more simply. */
-        is_uncoalesced |= access.cost.actual > UNCOALESCED_RATIO * access.cost.ideal && access.layout.kind == LAYOUT_STRIDED;
+        is_uncoalesced |=
+            access.cost.actual > UNCOALESCED_RATIO * access.cost.ideal && access.layout.kind == LAYOUT_STRIDED;
         load_from_tile(remedy_row(remedy, step), &access, sharers);
         mark_address_steps(subject, step, PTX_GLOBAL, finds_address);
+        if (step->loop)
+ remedy->added_ns = fmax(remedy->added_ns, filling_ns(subject, loop_run(subject, step->code, step->loop).iterations));
         names_add(&names, global_array_name(subject, step));
         Site *site = remedy_blame(remedy, step, step->work->requests);
         text_clear(&site->evidence);

@@ -102,7 +102,8 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
     if (shared.count > 1)
         text_add(&remedy->fix, " Do the same in the other loops.");
     if (shared.sums)
-        text_printf(&remedy->fix, " Each keeps its part of the result in a local variable; combine the parts at the end, with %s.",
+        text_printf(&remedy->fix,
+                    " Each keeps its part of the result in a local variable; combine the parts at the end, with %s.",
                     ways > MOST_ATOMIC_WAYS ? "shuffles and one atomicAdd for each block" : "shuffles or atomicAdd");
     return true;
 }
@@ -111,7 +112,8 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
 static bool try_smaller_tiles(const Subject *subject, Remedy *remedy)
 {
     const uint64_t cuts = MIN_OF(subject->device->multiprocessors / subject->shape.blocks, (uint64_t)MOST_TILE_CUTS);
-    if (!subject->cooperates || has_fixed_shape(subject) || cuts < 2 || subject->shape.threads < cuts * WARP_LANES)
+    if (!subject->cooperates || has_fixed_shape(subject) || subject->model->estimate.body_ns < LEAST_LONG_NS ||
+        cuts < 2 || subject->shape.threads < cuts * WARP_LANES)
         return false;
     const uint32_t threads = subject->shape.threads / (cuts == MOST_TILE_CUTS ? MOST_TILE_CUTS : 2);
     remedy_set_work(remedy, work_regrouped(subject, threads));
