@@ -196,8 +196,10 @@ static double filling_ns(const Subject *subject, double iterations)
 {
     const Ceilings *ceilings = &subject->model->target->ceilings;
     const Estimate *estimate = &subject->model->estimate;
-    const double neighbours = fmin(estimate->occupancy.blocks_per_sm, (double)subject->shape.blocks / subject->device->multiprocessors);
-    const double clocks = (ceilings->l2_latency + 2 * ceilings->barrier_clocks) * ceil(iterations / tile_depth(subject));
+    const double neighbours =
+        fmin(estimate->occupancy.blocks_per_sm, (double)subject->shape.blocks / subject->device->multiprocessors);
+    const double clocks =
+        (ceilings->l2_latency + 2 * ceilings->barrier_clocks) * ceil(iterations / tile_depth(subject));
     return clocks * 1000 / ceilings->clock_mhz * fmax(1, estimate->waves) / sqrt(fmax(1, neighbours));
 }
 
@@ -239,7 +241,8 @@ static void find_repeats_in_blocks(const Subject *subject, Remedies *remedies)
         load_from_tile(remedy_row(remedy, step), &access, sharers);
         mark_address_steps(subject, step, PTX_GLOBAL, finds_address);
         if (step->loop)
- remedy->added_ns = fmax(remedy->added_ns, filling_ns(subject, loop_run(subject, step->code, step->loop).iterations));
+            remedy->added_ns =
+                fmax(remedy->added_ns, filling_ns(subject, loop_run(subject, step->code, step->loop).iterations));
         names_add(&names, global_array_name(subject, step));
         Site *site = remedy_blame(remedy, step, step->work->requests);
         text_clear(&site->evidence);
