@@ -27,6 +27,8 @@ static const double PARTIAL_WRITE = 0.54;
 /* More of DRAM's time for a lone sector: at a stride, and at random. */
 static const double DRAM_STRIDED = 0.25;
 static const double DRAM_SCATTERED = 0.9;
+/* And more again for one that must be read to be partly written. */
+static const double DRAM_PARTIAL = 1.2;
 /* A store to an address that all warps write, against an atomic addition to it. */
 static const double HOT_STORE = 0.27;
 /* Clocks for a request to the texture unit, and for each address of one to the constant cache. */
@@ -69,6 +71,11 @@ static double line_sectors(const WorkRow *row)
     return fmin(LINE_SECTORS, row->sectors / row->lines);
 }
 
+static double partial_share(const WorkRow *row)
+{
+    return fmax(0, 1 - row->ideal_sectors / row->sectors);
+}
+
 /* A multiprocessor's way to L2 takes a line's request, or a sector of data, in a clock. */
 static void add_l2(Demand *demand, const Setting *setting, const WorkRow *row, GlobalUse use)
 {
@@ -84,7 +91,7 @@ static void add_l2(Demand *demand, const Setting *setting, const WorkRow *row, G
         demand->clocks[RESOURCE_FROM_L2] += missed * SECTOR_BYTES / ceilings->l2_bytes_per_clock;
         demand->clocks[RESOURCE_L1] += missed * FILL_PASSES;
     } else if (use == GLOBAL_STORE) {
-        const double partial = fmax(0, 1 - row->ideal_sectors / row->sectors) * row->l2_sectors;
+        const double partial = partial_share(row) * row->l2_sectors;
         demand->clocks[RESOURCE_L2] += (sectors + PARTIAL_WRITE * partial) * clocks_at_1_gbs / ceilings->l2_write_gbs;
     }
 }
@@ -93,8 +100,9 @@ static void add_dram(Demand *demand, const Setting *setting, const Site *site, c
 {
     const double lone = (LINE_SECTORS - line_sectors(row)) / (LINE_SECTORS - 1);
     const double clocks = use == GLOBAL_STORE ? setting->dram_write_clocks : setting->dram_read_clocks;
-    demand->clocks[RESOURCE_DRAM] +=
-        row->dram_sectors * (1 + lone * (site->scattered ? DRAM_SCATTERED : DRAM_STRIDED)) * clocks;
+    const double more = (site->scattered ? DRAM_SCATTERED : DRAM_STRIDED) +
+                        (use == GLOBAL_LOAD ? 0 : DRAM_PARTIAL * partial_share(row));
+    demand->clocks[RESOURCE_DRAM] += row->dram_sectors * (1 + lone * more) * clocks;
 }
 
 static void add_hot(Demand *demand, const Setting *setting, double additions)

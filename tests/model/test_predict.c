@@ -172,7 +172,10 @@ static void the_report_has_the_roofline_and_the_terms(void **state)
                        json_number_at(kernel, "model.units_ns.l2") / MEASURED_NS, 1e-3);
     assert_string_equal(json_text_at(kernel, "roofline.bound"), "latency"); /* it was measured far under its ceilings */
     assert_int_equal(json_count_at(kernel, "lines.1.line"), 2);
-    assert_true(json_number_at(kernel, "lines.1.waits.memory") > 0.5);
+    const double load = json_number_at(kernel, "lines.1.waits.memory"),
+                 store = json_number_at(kernel, "lines.2.waits.memory");
+    assert_true(load > 0 && store > 0 && json_number_at(kernel, "lines.0.waits.memory") == 0);
+    assert_float_equal(load + store, json_number_at(kernel, "model.waits.memory"), 1e-3);
     assert_contains(run_ok(LANEWISE " report p.lw --kernel copy").out, "no FLOPs; L1 21.0 GB/s");
 }
 
