@@ -44,10 +44,11 @@ static void find_rank(LogProcess *process)
         if (process->rank != LOG_UNKNOWN)
             return;
     }
-    /* A batch script has SLURM_PROCID too, but only srun starts a step. */
-    process->ranks = number_in("SLURM_STEP_NUM_TASKS");
-    if (process->ranks != LOG_UNKNOWN)
-        process->rank = number_in("SLURM_PROCID");
+    /* A batch script has SLURM_PROCID too, which is 0, but only srun starts a step. */
+    const uint32_t task = number_in("SLURM_PROCID"), step_tasks = number_in("SLURM_STEP_NUM_TASKS");
+    const bool is_step = task != LOG_UNKNOWN && (task || step_tasks != LOG_UNKNOWN || getenv("SLURM_STEP_ID"));
+    process->rank = is_step ? task : LOG_UNKNOWN;
+    process->ranks = is_step && step_tasks == LOG_UNKNOWN ? number_in("SLURM_NTASKS") : step_tasks;
 }
 
 LogProcess job_this_process(void)

@@ -60,7 +60,12 @@ static void print_command(Page *page, const Profile *profile)
         text_add(&line, " ");
         add_shell_word(&line, *argument);
     }
-    if (profile->commands.count > 1)
+    size_t ranks = 0;
+    VEC_EACH (each, profile->commands)
+        ranks += each->rank != LOG_UNKNOWN;
+    if (ranks > 1 && ranks == profile->commands.count)
+        text_printf(&line, " on %zu ranks", ranks);
+    else if (profile->commands.count > 1)
         text_printf(&line, " and %s", label_plural(profile->commands.count - 1, "other run", "other runs").text);
     else if (command->exit_status != 0 && command->exit_status != LOG_UNKNOWN)
         text_printf(&line, " (exit status %u)", command->exit_status);

@@ -52,6 +52,8 @@ static void each_rank_writes_its_own_file(void **state)
     assert_string_equal(run_ok("ls -A | grep lanewise").out, "lanewise.0.lw\nlanewise.1.lw\nlanewise.2.lw\n");
     assert_int_equal(launches_of("lanewise.2.lw", "relax"), 3 * STEPS);
 
+    assert_contains(run_ok(LANEWISE " report lanewise.*.lw").out, "ranks on 3 ranks\n");
+
     Profile *profile = LOAD("lanewise.2.lw", "lanewise.0.lw", "lanewise.1.lw");
     assert_int_equal(profile->processes, 3);
     assert_int_equal(profile->entries.items[0].launches, 6 * STEPS);
