@@ -21,7 +21,8 @@ static bool find_path(const struct dl_phdr_info *object, char path[PATH_MAX])
         unsigned long long unloads; /* of the process: after one, another object may lie there */
         char *path;
     } answers[32];
-    __typeof__(*answers) *answer = &answers[hash_bytes(&object->dlpi_addr, sizeof object->dlpi_addr, 0) % COUNT_OF(answers)];
+    __typeof__(*answers) *answer =
+        &answers[hash_bytes(&object->dlpi_addr, sizeof object->dlpi_addr, 0) % COUNT_OF(answers)];
     if (!answer->path || answer->base != object->dlpi_addr || answer->unloads != object->dlpi_subs) {
         free(answer->path);
         *answer = (__typeof__(*answer)){object->dlpi_addr, object->dlpi_subs,

@@ -20,7 +20,7 @@ lw_test(cli_commands SOURCES test_commands.c USES test_support NEEDS lanewise mo
 lw_test(cli_run SOURCES test_run.c USES test_support NEEDS lanewise program_scenes program_two_libraries)
 lw_test(cli_bad_input SOURCES test_bad_input.c USES test_support NEEDS lanewise program_scenes program_scenes_without_ptx)
 
-add_library(faults MODULE faults.c)
+add_library(faults MODULE faults/faults.c)
 target_compile_options(faults PRIVATE -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(faults PRIVATE -fno-sanitize=all)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
@@ -29,4 +29,4 @@ lw_test(cli_survival SOURCES test_survival.c USES test_support NEEDS lanewise pr
 if(TARGET test_cli_survival)
     target_compile_definitions(test_cli_survival PRIVATE FAULTS="$<TARGET_FILE:faults>")
 endif()
-lw_test(cli_stranger SOURCES test_stranger.c ../profile/fixture.c USES lw_profile test_support NEEDS lanewise)
+lw_test(cli_stranger SOURCES test_stranger.c USES profile_fixture lw_profile test_support NEEDS lanewise)

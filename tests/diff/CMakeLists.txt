@@ -3,6 +3,6 @@ foreach(version old new)
                     FLAGS -arch=sm_90 -lineinfo --extended-lambda)
 endforeach()
 foreach(name diff sweep)
-    lw_test(${name} SOURCES test_${name}.c ../profile/fixture.c USES lw_profile lw_device test_support
+    lw_test(${name} SOURCES test_${name}.c USES profile_fixture lw_profile lw_device test_support
             NEEDS lanewise program_diff_old program_diff_new)
 endforeach()

@@ -5,7 +5,7 @@
 
 static const FuzzTarget *target;
 
-int LLVMFuzzerInitialize(int *argc, char ***argv)
+int LLVMFuzzerInitialize(const int *argc, char **const *argv)
 {
     (void)argc, (void)argv;
     const char *name = getenv("FUZZ_TARGET"), *seed = getenv("FUZZ_SEED");

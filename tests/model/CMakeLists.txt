@@ -1,7 +1,7 @@
 foreach(name code time)
     lw_test(model_${name} SOURCES test_${name}.c specimen.c USES lw_model)
 endforeach()
-lw_test(predict SOURCES test_predict.c ../profile/fixture.c USES lw_profile lw_device test_support NEEDS lanewise)
+lw_test(predict SOURCES test_predict.c USES profile_fixture lw_profile lw_device test_support NEEDS lanewise)
 
 set(mechanisms ${PROJECT_SOURCE_DIR}/bench/model/mechanisms)
 lw_cuda_program(model_mechanisms SOURCES ${mechanisms}/main.cu ${mechanisms}/algorithms.cu ${mechanisms}/atomics.cu

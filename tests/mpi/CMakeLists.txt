@@ -1,4 +1,4 @@
-lw_test(mpi_merge SOURCES test_merge.c ../profile/fixture.c USES lw_profile test_support)
+lw_test(mpi_merge SOURCES test_merge.c USES profile_fixture lw_profile test_support)
 
 find_package(MPI QUIET COMPONENTS C)
 if(NOT MPI_C_FOUND OR NOT LW_CMOCKA)
@@ -17,5 +17,5 @@ target_link_libraries(mpi_plugin_host PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(mpi_plugin mpi_plugin_host PROPERTIES C_VISIBILITY_PRESET default
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-lw_test(mpi_run SOURCES test_run.c ../profile/fixture.c USES lw_profile test_support NEEDS lanewise program_ranks mpi_plugin mpi_plugin_host)
+lw_test(mpi_run SOURCES test_run.c USES profile_fixture lw_profile test_support NEEDS lanewise program_ranks mpi_plugin mpi_plugin_host)
 target_compile_definitions(test_mpi_run PRIVATE MPIEXEC="${MPIEXEC_EXECUTABLE}")

@@ -1,1 +1,1 @@
-lw_test(report SOURCES test_report.c ../profile/fixture.c USES lw_report test_support NEEDS lanewise)
+lw_test(report SOURCES test_report.c USES profile_fixture lw_report test_support NEEDS lanewise)
