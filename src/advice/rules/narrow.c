@@ -40,7 +40,7 @@ static bool is_done_once(const Step *step, const bool *finds_address, const Loop
     if (loop && !loop_is_within(step->loop, loop))
         return false;
     const bool steers = step->insn->op == PTX_OP_SETP || ptx_op_properties(step->insn->op) & PTX_ENDS_BLOCK;
-    const uint32_t tested = step->insn->op == PTX_OP_SETP ? step->insn->operands[0].reg : step->insn->guard;
+    const uint32_t tested = step->insn->has_result ? step->insn->operands[0].reg : step->insn->guard;
     const bool by_data = steers && tested < step->code->function->register_count &&
                          step->code->values.registers[tested].spread == SPREAD_DATA;
     return finds_address[step->row] || step->insn->spaces[0] == PTX_PARAM || (steers && !by_data && step->loop == loop);
