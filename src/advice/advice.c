@@ -109,7 +109,8 @@ static void add_remedy(Adviser *self, const Rule *rule, const Subject *subject, 
 static void examine(Adviser *self, const ProfileEntry *entry, double time_ns)
 {
     const EntryModel *model = analysis_entry(self->analysis, entry);
-    if (!model || !model->work.shape.blocks || !model->work.shape.threads || model->work.shape.threads > DEVICE_THREADS_PER_BLOCK)
+    if (!model || !model->work.shape.blocks || !model->work.shape.threads ||
+        model->work.shape.threads > DEVICE_THREADS_PER_BLOCK)
         return;
     self->unmodelled |= !model->device_known;
     if (!self->code)

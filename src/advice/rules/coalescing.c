@@ -79,6 +79,16 @@ static bool loop_walks_chunk(const Access *access)
            advance <= LARGEST_UNROLLING * access->sample.size;
 }
 
+/* Not so the two ways of a branch. */
+static bool run_by_same_threads(const Subject *subject, const Step *a, const Step *b)
+{
+    const double most = 0.75 * (double)subject->shape.blocks * subject->shape.threads;
+    const FunctionCode *code = a->code;
+    return (a->work->lanes > most && b->work->lanes > most) ||
+           (code == b->code && code->flow.block_of[a->insn - code->function->insns] ==
+                                   code->flow.block_of[b->insn - code->function->insns]);
+}
+
 /* Whether threads also use the element next to this one, in another field or another iteration. */
 static bool has_neighbour(const Subject *subject, const Access *access)
 {
@@ -87,7 +97,8 @@ static bool has_neighbour(const Subject *subject, const Access *access)
     VEC_EACH (step, subject->steps) {
         const AccessSample *other =
             step->counts->global_requests ? entry_sample(subject->entry, step->insn->index, PTX_GLOBAL) : NULL;
-        if (!other || !other->lanes || !origin_equals(step_address(step, PTX_GLOBAL).origin, access->address.origin))
+        if (!other || !other->lanes || !run_by_same_threads(subject, step, access->step) ||
+            !origin_equals(step_address(step, PTX_GLOBAL).origin, access->address.origin))
             continue;
         const uint64_t apart = (offset_in_stride(other, stride) + stride - offset) % stride;
         if ((apart == size || apart == stride - size) && layout_of(other).stride == stride)

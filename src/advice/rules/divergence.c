@@ -74,7 +74,7 @@ static bool iterates_on_coordinates(const Subject *subject, const Split *split)
     const Loop *loop = split->branch->loop;
     if (!split->exits_loop || !loop || !loop->recurs || subject->entry->totals.global_load_requests)
         return false;
-    return subject->entry->block.y > 1 && subject->inputs & INPUT_THREAD_Y;
+    return (subject->entry->block.y > 1 || subject->entry->grid.y > 1) && subject->inputs & INPUT_YZ;
 }
 
 typedef struct Cure {
@@ -95,10 +95,12 @@ static Cure cure_for(const Subject *subject, const Split *split)
                       1, true};
     /* The loss grows about as the fourth root of the length of a warp's patch. */
     if (iterates_on_coordinates(subject, split))
-        return (Cure){width <= PATCH_WIDTH ? NULL
-                                           : "A warp runs until its last lane is done. Make blockDim.x 8, so that a "
-                                             "warp covers a compact patch of 8 x 4 points, which are more alike.",
-                      1 - pow(PATCH_WIDTH / width, 0.25), false};
+        return (Cure){
+            width <= PATCH_WIDTH
+                ? NULL
+                : "A warp runs until its last lane is done. Make blocks 8 threads wide, as 8 x 32 is, so that a "
+                  "warp covers a compact patch of 8 x 4 points, which are more alike.",
+            1 - pow(PATCH_WIDTH / width, 0.25), false};
     if (split->exits_loop && spread <= SPREAD_ORDERED)
         return (Cure){"The number of iterations depends on the thread's index, and a warp runs until its last lane is "
                       "done. Let the lanes of a warp share one loop's iterations, or run the same range in each.",
