@@ -79,3 +79,17 @@ double merged_reads(uint32_t readers, bool in_first_wave, uint64_t issued)
     const double lasting = in_first_wave ? FIRST_LASTING : LATER_LASTING;
     return most * start_together * (lasting + (1 - lasting) / (1 + (double)issued / DRIFT_INSNS));
 }
+
+bool bypasses_l1(const PtxInsn *insn)
+{
+    static const char *const modifiers[] = {"volatile", "relaxed", "acquire", "mmio", "cg", "cv", "bulk"};
+    for (size_t i = 0; i < COUNT_OF(modifiers); i++)
+        if (ptx_has_modifier(insn, modifiers[i]))
+            return !ptx_has_modifier(insn, "cta");
+    return false;
+}
+
+double cold_written_share(const Device *device, double footprint)
+{
+    return fmax(1 - l2_written_shape(device).reach / fmax(footprint, 1), 0);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/device.h"
+#include "ptx/ir.h"
 
 enum { LINE_BYTES = 128, LINE_SECTORS = 4 };
 
@@ -22,6 +23,8 @@ CacheShape l1_shape(const Device *device, uint32_t shared_bytes, uint32_t blocks
 CacheShape l2_shape(const Device *device);
 /* How long L2 keeps a written line from DRAM. */
 CacheShape l2_written_shape(const Device *device);
+/* What a launch that finds L2 empty writes stays there until its footprint has filled it. This is the rest. */
+double cold_written_share(const Device *device, double footprint);
 /* For a line last used `distance` bytes of other lines ago. */
 double miss_chance(CacheShape cache, double distance);
 /* Whether neighbouring multiprocessors that miss a line together make one request to L2. */
@@ -33,3 +36,6 @@ enum { CLUSTER_SMS = 16 };
 /* The requests that such a GPU saves when that many of a cluster's multiprocessors, at least two, read a sector after
  * `issued` instructions of their blocks. Those of the first wave start together, and all drift apart as they run. */
 double merged_reads(uint32_t readers, bool in_first_wave, uint64_t issued);
+
+/* Whether an instruction's global loads go straight to L2. */
+bool bypasses_l1(const PtxInsn *insn);

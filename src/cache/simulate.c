@@ -23,16 +23,7 @@ typedef struct Simulation {
     double l1_first_reads;
 } Simulation;
 
-bool bypasses_l1(const PtxInsn *insn)
-{
-    static const char *const modifiers[] = {"volatile", "relaxed", "acquire", "mmio", "cg", "cv", "bulk"};
-    for (size_t i = 0; i < COUNT_OF(modifiers); i++)
-        if (ptx_has_modifier(insn, modifiers[i]))
-            return !ptx_has_modifier(insn, "cta");
-    return false;
-}
-
-uint64_t bypassing_reads(const PtxModule *module, const CountSet *counts)
+static uint64_t bypassing_reads(const PtxModule *module, const CountSet *counts)
 {
     uint64_t sectors = 0;
     VEC_EACH (row, counts->rows) {

@@ -2,96 +2,14 @@
 
 #include <math.h>
 
-#include "cache/geometry.h"
-#include "cache/simulate.h"
+#include "cache/estimate.h"
 #include "record/access.h"
 #include "record/totals.h"
 
-/* Where only a footprint is known: of the reads that repeat others, L2 sees this power of their number. */
-static const double UNSEEN_REUSE_POWER = 0.35;
-
+/* These are fitted to what an H100 does with tests/cache/probes.cu. */
 static const double LOCAL_OVERLAP = 0.4;
 static const double WHOLE_SECTORS_SHARE = 0.75, PARTIAL_SECTORS_SHARE = 0.12;
 enum { LAUNCH_BYTES = 2560, INSN_BYTES = 16 }; /* a cold launch reads its parameters and its code */
-
-/* What a launch asks of L1, in bytes. */
-typedef struct Demand {
-    double loaded, loaded_ideal, bypassing, stored, stored_ideal, atomic;
-    double sent; /* to L2, for the stores and atomics */
-    double local_loaded, local_stored;
-    double rows_l1_missed, rows_merged, rows_l2_missed; /* as the instructions have them, on the GPU of the run */
-} Demand;
-
-static double row_bytes(const Traffic *traffic, uint64_t sectors)
-{
-    return (double)sectors * SECTOR_BYTES * traffic->per_modelled_launch;
-}
-
-static const CacheRow *row_of(const Traffic *traffic, uint32_t insn)
-{
-    return traffic->per_modelled_launch > 0 ? cache_counts_row(traffic->counts, insn) : NULL;
-}
-
-/* Of global memory, textures and surfaces. */
-static double requested_bytes(const Traffic *traffic, const InsnCounts *counts, const CacheRow *row)
-{
-    const double counted = (double)counts->global_sectors * SECTOR_BYTES * traffic->per_launch;
-    return counted + (row ? row_bytes(traffic, row->texel_sectors) : 0);
-}
-
-static double local_bytes_of(const Traffic *traffic, const PtxInsn *insn, const InsnCounts *counts, const CacheRow *row)
-{
-    if (row && row->local_sectors)
-        return row_bytes(traffic, row->local_sectors);
-    Totals totals = {0};
-    if (counts->local_lanes)
-        totals_add(&totals, insn, counts);
-    return (double)totals.local_bytes * traffic->per_launch;
-}
-
-static void add_load(Demand *demand, const Traffic *traffic, const PtxInsn *insn, const CacheRow *row, double bytes)
-{
-    demand->loaded += bytes;
-    if (bytes > 0 && bypasses_l1(insn))
-        demand->bypassing += bytes;
-    else
-        demand->rows_l1_missed += row ? row_bytes(traffic, row->l1_missed) : bytes;
-    demand->rows_merged += row ? row_bytes(traffic, row->merged) : 0;
-}
-
-static Demand demand_of(const Traffic *traffic, const TrafficQuery *query)
-{
-    Demand demand = {0};
-    VEC_EACH (counted, query->counts->rows) {
-        const CacheRow *row = row_of(traffic, counted->insn);
-        const double bytes = requested_bytes(traffic, &counted->counts, row);
-        if (bytes <= 0 && !counted->counts.local_lanes)
-            continue;
-        const PtxInsn *insn = &query->module->insns[counted->insn];
-        const double ideal = (double)counted->counts.global_sectors_ideal * SECTOR_BYTES * traffic->per_launch;
-        const double local = local_bytes_of(traffic, insn, &counted->counts, row);
-        const GlobalUse use = global_use_of(insn);
-        demand.rows_l2_missed += row ? row_bytes(traffic, row->l2_missed) : use == GLOBAL_STORE ? 0 : bytes;
-        switch (use) {
-        case GLOBAL_LOAD:
-            add_load(&demand, traffic, insn, row, bytes);
-            demand.loaded_ideal += ideal;
-            demand.local_loaded += local;
-            break;
-        case GLOBAL_STORE:
-            demand.stored += bytes;
-            demand.sent += row ? row_bytes(traffic, row->l1_missed) : bytes;
-            demand.stored_ideal += ideal;
-            demand.local_stored += local;
-            break;
-        case GLOBAL_ATOMIC:
-            demand.atomic += bytes;
-            demand.sent += row ? row_bytes(traffic, row->l1_missed) : bytes;
-            break;
-        }
-    }
-    return demand;
-}
 
 static double total_of(Misses misses)
 {
@@ -128,12 +46,6 @@ static void set_footprints(Traffic *traffic, double launches)
     traffic->footprint_written = (double)figures->footprint_written * SECTOR_BYTES / launches;
 }
 
-/* Of a launch that finds L2 empty: what it writes stays there until its footprint has filled it. */
-static double cold_writes(const Traffic *traffic, const Device *device)
-{
-    return traffic->footprint_written * fmax(1 - l2_written_shape(device).reach / fmax(traffic->footprint, 1), 0);
-}
-
 /* The L2 sample also holds the reads that L1 served, and those cannot miss. */
 static void bound_repeated_misses(Misses *misses, double most)
 {
@@ -162,28 +74,13 @@ static void read_model(Traffic *traffic, const TrafficQuery *query, const Demand
                                                    traffic->l2_misses.compulsory / fmax(traffic->footprint_read, 1));
     traffic->dram_written = total_of(reused(traffic, REUSE_L2_WRITE, written).misses);
     if (query->cold) {
-        traffic->dram_written += cold_writes(traffic, query->device);
+        traffic->dram_written += traffic->footprint_written * cold_written_share(query->device, traffic->footprint);
         return;
     }
     const Reused inherited = reused(traffic, REUSE_INHERITED, l2);
     traffic->inherited = fmin(inherited.bytes - total_of(inherited.misses), traffic->l2_misses.compulsory);
     traffic->l2_misses.compulsory -= traffic->inherited;
     traffic->dram_written += total_of(reused(traffic, REUSE_REWRITTEN, written).misses);
-}
-
-/* The order of accesses is unknown, so reuse is taken to be partly close and partly as far as the footprint. */
-static void estimate_from_footprint(Traffic *traffic, const TrafficQuery *query, const Demand *demand, CacheShape l2)
-{
-    const double first = fmin(traffic->footprint_read, demand->loaded);
-    const double repeats = fmax(demand->loaded_ideal / fmax(first, 1), 1);
-    traffic->l1_misses.compulsory = fmax(first * pow(repeats, UNSEEN_REUSE_POWER), demand->bypassing);
-
-    Misses whole_pass = {0};
-    add_misses(&whole_pass, l2, traffic->footprint, 1);
-    const double lost = total_of(whole_pass);
-    traffic->inherited = query->cold ? 0 : traffic->footprint_read * (1 - lost);
-    traffic->l2_misses.compulsory = traffic->footprint_read - traffic->inherited;
-    traffic->dram_written = query->cold ? cold_writes(traffic, query->device) : traffic->footprint_written * lost;
 }
 
 /* A thread comes back to its frame after a part of the others on its multiprocessor have used theirs. */
@@ -247,13 +144,13 @@ Traffic traffic_of(const TrafficQuery *query)
     } else if (figures->footprint_launches) {
         traffic.source = TRAFFIC_ESTIMATED;
         set_footprints(&traffic, (double)figures->footprint_launches);
-        estimate_from_footprint(&traffic, query, &demand, l2);
+        estimate_from_footprint(&traffic, query, &demand, l1, l2);
     } else {
         traffic.source = TRAFFIC_GUESSED;
         traffic.footprint_read = demand.loaded_ideal;
         traffic.footprint_written = demand.stored_ideal;
         traffic.footprint = demand.loaded_ideal + demand.stored_ideal;
-        estimate_from_footprint(&traffic, query, &demand, l2);
+        estimate_from_footprint(&traffic, query, &demand, l1, l2);
     }
     traffic.l1_read = demand.loaded + demand.local_loaded;
     traffic.l1_written = demand.stored + demand.atomic + demand.local_stored;

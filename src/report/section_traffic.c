@@ -41,9 +41,13 @@ void print_traffic(Page *page, const EntryModel *model)
     print_level(page, &cold, ", L2", cold.l2_read + cold.l2_written, cold.l2_hit_rate);
     print_level(page, &cold, ", DRAM", cold.dram_read + cold.dram_written, NAN);
     page_words(page, STYLE_DIM, ", %s.", traffic_source_name(cold.source));
+    if (cold.source == TRAFFIC_ESTIMATED) {
+        page_end_line(page);
+        return;
+    }
     print_misses(page, "L1", cold.l1_misses);
     print_misses(page, "L2", cold.l2_misses);
-    if (cold.source != TRAFFIC_ESTIMATED && warm.inherited > NOTABLE_SHARE * cold.dram_read)
+    if (warm.inherited > NOTABLE_SHARE * cold.dram_read)
         page_words(page, STYLE_PLAIN, " Earlier work leaves %s of those DRAM reads in L2.",
                    label_percent(warm.inherited / cold.dram_read).text);
     page_end_line(page);
@@ -95,8 +99,11 @@ json_t *traffic_json(const EntryModel *model)
                                    cold.l2_hit_rate, cold.l2_misses));
     json_object_set_new(object, "dram", level_json(&cold, cold.dram_read, cold.dram_written));
     json_object_set_new(object, "warm",
-                        json_pack("{s:o, s:o, s:o}", "l2_hit_rate", rounded_json(warm.l2_hit_rate), "dram_read_bytes",
-                                  bytes_json(warm.dram_read), "dram_written_bytes", bytes_json(warm.dram_written)));
+                        cold.source == TRAFFIC_ESTIMATED
+                            ? json_null()
+                            : json_pack("{s:o, s:o, s:o}", "l2_hit_rate", rounded_json(warm.l2_hit_rate),
+                                        "dram_read_bytes", bytes_json(warm.dram_read), "dram_written_bytes",
+                                        bytes_json(warm.dram_written)));
     return object;
 }
 

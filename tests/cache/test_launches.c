@@ -291,7 +291,7 @@ static void counts_alone_still_give_an_estimate(void **state)
         .footprint_launches = 1, .footprint = 2048 + 128, .footprint_read = 128, .footprint_written = 2048};
     traffic = traffic_on(rig, "h100", true);
     assert_int_equal(traffic.source, TRAFFIC_ESTIMATED);
-    assert_in_range(traffic.l2_read, 4 * KIB + 1, 64 * KIB - 1);
+    assert_in_range(traffic.l2_read, 5 * KIB, 32 * KIB);
     assert_in_range(traffic.dram_read, 4 * KIB, 4 * KIB + CODE_BYTES);
     close_rig(rig);
 }
