@@ -59,7 +59,7 @@ static bool is_kernel_race(const Fault *fault)
     return kind_infos[fault->kind].tool == TOOL_RACE && fault->places.count > 1;
 }
 
-/* The races of two lines are one finding, whichever threads they were between. */
+/* The races of one line are one finding, whichever threads they were between. */
 static Kind family_of(const Fault *fault)
 {
     return is_kernel_race(fault) ? KIND_RACE_IN_WARP : fault->kind;
@@ -73,8 +73,6 @@ static int compare_subjects(const Fault *a, const Fault *b)
     order = order ? order : compare_strings(a->kernel, b->kernel);
     if (!order && a->places.count && b->places.count)
         order = compare_frames(place_frame(a->places.items), place_frame(b->places.items));
-    if (!order && is_kernel_race(a))
-        order = compare_frames(place_frame(&a->places.items[1]), place_frame(&b->places.items[1]));
     if (!order && !fault_frame(a).file && !is_kernel_race(a))
         order = compare_strings(a->message, b->message);
     return order;
@@ -85,7 +83,10 @@ static int by_subject(const void *left, const void *right)
 {
     const Fault *a = left, *b = right;
     const int order = compare_subjects(a, b);
-    return order ? order : a->kind != b->kind ? (int)b->kind - (int)a->kind : compare_strings(a->message, b->message);
+    if (order || a->kind != b->kind)
+        return order ? order : (int)b->kind - (int)a->kind;
+    return is_kernel_race(a) ? compare_frames(place_frame(&a->places.items[1]), place_frame(&b->places.items[1]))
+                             : compare_strings(a->message, b->message);
 }
 
 /* A read that runs ahead of the write that it races with finds nothing written. That is the race's doing. */
@@ -101,6 +102,20 @@ static bool follows_from_race(const Faults *faults, const Fault *fault)
     return false;
 }
 
+/* Keeps the other side of a race, if it is a line that the finding does not show yet. */
+static void absorb(Fault *fault, Fault *repeat)
+{
+    fault->count += repeat->count;
+    if (!is_kernel_race(repeat))
+        return;
+    size_t at = 1;
+    for (; at < fault->places.count && fault->places.items[at].has_thread; at++)
+        if (compare_frames(place_frame(&fault->places.items[at]), place_frame(&repeat->places.items[1])) == 0)
+            return;
+    VEC_INSERT(fault->places, at, repeat->places.items[1]);
+    VEC_REMOVE(repeat->places, 1);
+}
+
 void faults_fold(Faults *faults)
 {
     if (!faults->found.count)
@@ -114,7 +129,7 @@ void faults_fold(Faults *faults)
         Fault *last = kept ? &faults->found.items[kept - 1] : NULL;
         const bool repeats = last && compare_subjects(last, fault) == 0;
         if (repeats)
-            last->count += fault->count;
+            absorb(last, fault);
         if (repeats || !fault->count)
             fault_free(fault);
         else

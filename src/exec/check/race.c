@@ -10,7 +10,7 @@ typedef struct Visit {
     Cell own;                 /* lacks only the thread */
     Cell identity;            /* the bits that tell threads apart */
     Cell settled, settled_by; /* cells in this range are the block's own, from before its last barrier */
-    bool compares;
+    bool compares, writes_through;
 
     /* The lane in hand. */
     uint32_t warp, lane, thread;
@@ -38,6 +38,7 @@ static Visit visit_begin(const Span *span, uint64_t time, bool compares)
         .settled = shared ? 0 : first << CELL_STAMP_SHIFT,
         .settled_by = (shared ? first + order->barrier : MIN_OF(order->barrier, last_time + 1)) << CELL_STAMP_SHIFT,
         .compares = compares,
+        .writes_through = span->stores && !span->strong,
     };
 }
 
@@ -224,89 +225,117 @@ static inline void visit_cell(const Visit *visit, Page *page, uint32_t at)
     remember(visit, page, span->stores ? PLANE_STRONG_WRITE : PLANE_READ, at);
 }
 
-static inline void write_through(char *memory, const uint8_t *data, uint32_t size)
+/* The planes of the page in hand, as the quick tests need them. */
+typedef struct Sheet {
+    Page *page; /* locked; or NULL */
+    uint64_t number;
+    Cell *into;
+    const Cell *rivals[PLANE_COUNT]; /* those in which an open cell calls for a closer look */
+    uint32_t rival_count;
+    bool one_cell; /* to an access */
+} Sheet;
+
+static void sheet_refresh(const Visit *visit, Sheet *sheet)
 {
-    if (size == 4)
-        memcpy(memory, data, 4);
-    else
-        memcpy(memory, data, size);
+    const Span *span = visit->span;
+    const Plane into = !span->stores ? PLANE_READ : span->strong ? PLANE_STRONG_WRITE : PLANE_WRITE;
+    sheet->into = plane_of(visit, sheet->page, into);
+    sheet->one_cell = span->size == 1u << sheet->page->cell_shift;
+    sheet->rival_count = 0;
+    for (Plane plane = visit->compares ? PLANE_WRITE : PLANE_READ; plane < PLANE_COUNT; plane++)
+        if (sheet->page->planes[plane] && (into == PLANE_WRITE || plane != into + 1))
+            sheet->rivals[sheet->rival_count++] = sheet->page->planes[plane];
+}
+
+/* An array that is less aligned than its access gets cells as small as its alignment. */
+static void sheet_turn(const Visit *visit, Sheet *sheet, uint64_t offset)
+{
+    const Span *span = visit->span;
+    const uint64_t bits = offset | span->size;
+    if (sheet->page)
+        page_unlock(sheet->page);
+    sheet->page = shadow_lock(visit->shadow, offset, (uint32_t)(bits & -bits), &span->gang->worker->check->pages);
+    sheet->number = offset >> PAGE_SHIFT;
+    sheet_refresh(visit, sheet);
 }
 
 /* The usual case, in loops that vectorise: a whole warp's row of cells, none of which has a rival. */
-static VECTOR_CLONES bool visit_quiet_row(const Visit *visit, Page *page, uint32_t at, Plane into)
+static VECTOR_CLONES bool visit_quiet_row(const Visit *visit, const Sheet *sheet, uint32_t at, Cell own)
 {
     const Visit copy = *visit;
-    const Cell own = copy.own | copy.thread;
     Cell open = 0;
-    for (Plane plane = PLANE_WRITE; plane < PLANE_COUNT; plane++) {
-        const Cell *cells = page->planes[plane];
-        if (!cells || (into == PLANE_READ && plane == PLANE_OTHER_READ))
-            continue;
+    for (uint32_t i = 0; i < sheet->rival_count; i++)
         for (size_t lane = 0; lane < WARP_LANES; lane++)
-            open |= is_open(&copy, cells[at + lane], own + lane);
-    }
-    if (open)
-        return false;
-    Cell *cells = plane_of(visit, page, into) + at;
-    for (size_t lane = 0; lane < WARP_LANES; lane++)
+            open |= is_open(&copy, sheet->rivals[i][at + lane], own + lane);
+    Cell *cells = sheet->into + at;
+    for (size_t lane = 0; !open && lane < WARP_LANES; lane++)
         cells[lane] = own + lane;
+    return !open;
+}
+
+static bool visit_row(const Visit *visit, Sheet *sheet, uint32_t warp)
+{
+    const Span *span = visit->span;
+    const uint64_t offset = span_offset(span, warp, 0);
+    const uint32_t within = offset % PAGE_BYTES, bytes = WARP_LANES * span->size;
+    if (!sheet->page || offset >> PAGE_SHIFT != sheet->number)
+        sheet_turn(visit, sheet, offset);
+    if (!sheet->one_cell || within + bytes > PAGE_BYTES ||
+        !visit_quiet_row(visit, sheet, within >> sheet->page->cell_shift, visit->own | thread_of(span->gang, warp, 0)))
+        return false;
+    char *memory = span->target->bytes + offset;
+    if (visit->writes_through && span->lane_stride == span->size)
+        memcpy(memory, span_data(span, warp, 0), bytes);
+    else
+        for (uint32_t lane = 0; visit->writes_through && lane < WARP_LANES; lane++)
+            request_copy(memory + (size_t)lane * span->size, span_data(span, warp, lane), span->size);
     return true;
 }
 
-static bool visit_row(const Visit *visit, Page *page)
+static __attribute__((noinline)) void visit_closely(Visit *visit, Sheet *sheet, uint32_t lane, uint32_t thread)
 {
-    const Span *span = visit->span;
-    const uint32_t within = visit->offset % PAGE_BYTES, bytes = WARP_LANES * span->size;
-    const bool writes = span->stores && !span->strong;
-    if (span->size != 1u << page->cell_shift || within + bytes > PAGE_BYTES ||
-        !visit_quiet_row(visit, page, within >> page->cell_shift,
-                         writes         ? PLANE_WRITE
-                         : span->stores ? PLANE_STRONG_WRITE
-                                        : PLANE_READ))
-        return false;
-    char *memory = span->target->bytes + visit->offset;
-    if (writes && span->lane_stride == span->size)
-        memcpy(memory, span_data(span, visit->warp, 0), bytes);
-    else
-        for (uint32_t lane = 0; writes && lane < WARP_LANES; lane++)
-            write_through(memory + (size_t)lane * span->size, span_data(span, visit->warp, lane), span->size);
-    return true;
+    Page *page = sheet->page;
+    visit->lane = lane;
+    visit->thread = thread;
+    visit->offset = span_offset(visit->span, visit->warp, lane);
+    const uint32_t within = visit->offset % PAGE_BYTES, end = MIN_OF(within + visit->span->size, (uint32_t)PAGE_BYTES);
+    for (uint32_t at = within >> page->cell_shift; at << page->cell_shift < end; at++)
+        visit_cell(visit, page, at);
+}
+
+static void visit_lanes(Visit *visit, Sheet *sheet, uint32_t warp)
+{
+    const Visit copy = *visit;
+    const Span span = *visit->span;
+    char *const bytes = span.target->bytes;
+    const uint32_t first = thread_of(span.gang, warp, span.by_first_lane ? first_lane(span.gang->lanes.warp[warp]) : 0);
+    visit->warp = warp;
+    EACH_LANE (lane, span.lanes->warp[warp]) {
+        const uint64_t offset = span_offset(&span, warp, lane);
+        const uint32_t thread = span.by_first_lane ? first : first + lane;
+        if (!sheet->page || offset >> PAGE_SHIFT != sheet->number)
+            sheet_turn(visit, sheet, offset);
+        const uint32_t at = (uint32_t)(offset % PAGE_BYTES) >> sheet->page->cell_shift;
+        bool open = !sheet->one_cell || sheet->into[at] & CELL_ECHOED;
+        for (uint32_t i = 0; i < sheet->rival_count; i++)
+            open |= is_open(&copy, sheet->rivals[i][at], copy.own | thread);
+        if (open)
+            visit_closely(visit, sheet, lane, thread);
+        else
+            sheet->into[at] = copy.own | thread;
+        if (copy.writes_through)
+            request_copy(bytes + offset, span_data(&span, warp, lane), span.size);
+    }
 }
 
 static void visit_span(Visit *visit)
 {
-    const Span *span = visit->span;
-    const Gang *gang = span->gang;
-    Page *page = NULL;
-    uint64_t page_number = 0;
-    EACH_WARP (warp, span->warps) {
-        bool in_a_row = span->contiguous_warps >> warp & 1;
-        visit->warp = warp;
-        EACH_LANE (lane, span->lanes->warp[warp]) {
-            visit->lane = lane;
-            visit->thread = thread_of(gang, warp, span->by_first_lane ? first_lane(gang->lanes.warp[warp]) : lane);
-            visit->offset = span_offset(span, warp, lane);
-            /* An array that is less aligned than its access may have that access span two cells, or pages. */
-            const uint32_t grain =
-                (uint32_t)MIN_OF(span->size, visit->offset ? visit->offset & -visit->offset : span->size);
-            if (!page || visit->offset >> PAGE_SHIFT != page_number) {
-                if (page)
-                    page_unlock(page);
-                page = shadow_lock(visit->shadow, visit->offset, grain, &gang->worker->check->pages);
-                page_number = visit->offset >> PAGE_SHIFT;
-            }
-            if (in_a_row && visit_row(visit, page))
-                break;
-            in_a_row = false;
-            const uint32_t within = visit->offset % PAGE_BYTES, end = MIN_OF(within + span->size, (uint32_t)PAGE_BYTES);
-            for (uint32_t at = within >> page->cell_shift; at << page->cell_shift < end; at++)
-                visit_cell(visit, page, at);
-            if (span->stores && !span->strong)
-                write_through(span->target->bytes + visit->offset, span_data(span, warp, lane), span->size);
-        }
-    }
-    if (page)
-        page_unlock(page);
+    Sheet sheet = {0};
+    EACH_WARP (warp, visit->span->warps)
+        if (!(visit->span->contiguous_warps >> warp & 1) || !visit_row(visit, &sheet, warp))
+            visit_lanes(visit, &sheet, warp);
+    if (sheet.page)
+        page_unlock(sheet.page);
 }
 
 void race_visit(const Span *span)

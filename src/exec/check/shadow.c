@@ -7,7 +7,7 @@
 #include "check/object.h"
 
 enum {
-    BUDGET_FACTOR = 7, /* with the program's own bytes and their marks, under ten times its memory */
+    BUDGET_FACTOR = 6, /* with the program's own bytes and their marks, under ten times its memory */
     LEAST_BUDGET = 32 << 20,
     CHUNK_BYTES = 2 << 20, /* a huge page */
     SPINS_BEFORE_YIELDING = 256,
