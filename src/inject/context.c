@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <search.h>
 
+#include "base/tree.h"
 #include "inject/session.h"
 #include "inject/streams.h"
 
@@ -147,16 +148,15 @@ void context_remove_memory(Range range)
     pthread_mutex_unlock(&lock);
 }
 
-static void list_node(const void *node, VISIT visit, void *ranges)
+static void list_range(void *range, void *ranges)
 {
-    if (visit == postorder || visit == leaf)
-        VEC_PUSH(*(Ranges *)ranges, **(const Range *const *)node);
+    VEC_PUSH(*(Ranges *)ranges, *(const Range *)range);
 }
 
 void context_list_memory(const Context *context, Ranges *ranges)
 {
     pthread_mutex_lock(&lock);
-    twalk_r(context->allocations, list_node, ranges);
+    tree_visit(context->allocations, list_range, ranges);
     pthread_mutex_unlock(&lock);
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/tree.h"
 #include "runtime/calls.h"
 #include "runtime/check/calls.h"
 #include "runtime/check/guard.h"
@@ -492,18 +493,18 @@ typedef struct Owned {
     VEC(Allocation *) found;
 } Owned;
 
-static void collect_owned(const void *node, VISIT visit, void *closure)
+static void collect_owned(void *item, void *closure)
 {
-    Allocation *allocation = *(Allocation *const *)node;
+    Allocation *allocation = item;
     Owned *owned = closure;
-    if ((visit == leaf || visit == postorder) && allocation->owner == owned->owner)
+    if (allocation->owner == owned->owner)
         VEC_PUSH(owned->found, allocation);
 }
 
 void memory_release(const Context *context)
 {
     Owned owned = {.owner = context};
-    twalk_r(allocations, collect_owned, &owned);
+    tree_visit(allocations, collect_owned, &owned);
     VEC_EACH (allocation, owned.found) {
         if ((*allocation)->object && (*allocation)->kind != ALLOCATION_ARRAY)
             check_leak((*allocation)->object, "when its device is reset");

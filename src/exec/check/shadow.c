@@ -44,7 +44,8 @@ static Cell *plane_take(ShadowBudget *budget, uint32_t cell_shift)
 {
     const size_t bytes = plane_bytes(cell_shift);
     pthread_mutex_lock(&spare.lock);
-    Cell *plane = spare.planes[cell_shift].count ? spare.planes[cell_shift].items[--spare.planes[cell_shift].count] : carve(bytes);
+    Cell *plane = spare.planes[cell_shift].count ? spare.planes[cell_shift].items[--spare.planes[cell_shift].count]
+                                                 : carve(bytes);
     pthread_mutex_unlock(&spare.lock);
     if (budget)
         atomic_fetch_add_explicit(&budget->used, bytes, memory_order_relaxed);
