@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+PATIENCE_SECONDS = 20
 TOOLS = [["memcheck", "--leak-check", "full"], ["racecheck"], ["initcheck"], ["synccheck"]]
 
 
@@ -45,7 +46,7 @@ def ours(options: argparse.Namespace, name: str, bug: Bug | None) -> bool:
 def theirs(program: str, name: str) -> list[str]:
     """The tools that report something. It stops at the first."""
     for tool in TOOLS:
-        command = ["compute-sanitizer", "--tool", *tool, program, name]
+        command = ["timeout", "-s", "KILL", str(PATIENCE_SECONDS), "compute-sanitizer", "--tool", *tool, program, name]
         output = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stdout
         if "Device not supported" in output or "COMPUTE-SANITIZER" not in output:
             raise SystemExit(f"compute-sanitizer does not work on this machine:\n{output}")

@@ -112,6 +112,18 @@ static void diffusion_across_ranks(void **state)
     }
 }
 
+static void only_the_racing_rung_fails_the_checker(void **state)
+{
+    (void)state;
+    static const char *const CLEAN[] = {"hello",      "vector_add", "layout",    "transpose", "reduction", "histogram",
+                                        "divergence", "streams",    "precision", "occupancy", "matmul",    "diffusion"};
+    for (size_t i = 0; i < sizeof CLEAN / sizeof *CLEAN; i++)
+        run_ok(LANEWISE " check " EXAMPLES "%s", CLEAN[i]);
+    const Run run = run_shell(LANEWISE " check " EXAMPLES "reduction 4096 race");
+    assert_status(run, 1);
+    assert_contains(run.err, "race in sum_racing");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {

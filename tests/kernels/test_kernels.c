@@ -18,6 +18,12 @@ static void runs_on_turing(void **state)
     assert_contains(run_ok(RUN "--gpu t4" CHECK_KERNELS "sgemm 1 2").out, ": correct");
 }
 
+static void the_checker_finds_nothing(void **state)
+{
+    (void)state;
+    run_ok(LANEWISE " check" CHECK_KERNELS "all");
+}
+
 static void c_program_links_and_is_profiled_by_line(void **state)
 {
     (void)state;
@@ -53,6 +59,7 @@ int main(void)
         PART("arguments"),
         PART("streams"),
         cmocka_unit_test(runs_on_turing),
+        cmocka_unit_test(the_checker_finds_nothing),
         cmocka_unit_test(c_program_links_and_is_profiled_by_line),
         cmocka_unit_test(exports_only_its_header),
     };

@@ -206,9 +206,9 @@ bool check_transfer(Gang *gang, const Request *request, uint8_t *data, size_t st
     Landing landing;
     if (!land(gang, request, &landing))
         return false;
-    if (!request->stores && request->op->insn->op == PTX_OP_CP)
-        memset(gang->worker->check->carried_marks, MARK_SET, sizeof gang->worker->check->carried_marks);
     visit_spans(gang, request, &landing, data, stride, true);
+    if (request->stores && request->op->insn->op == PTX_OP_CP)
+        memset(gang->worker->check->carried_marks, MARK_SET, sizeof gang->worker->check->carried_marks);
     EACH_LANE (lane, request->lanes) {
         uint8_t *own = data + lane * stride;
         if ((landing.local & ~landing.lost) >> lane & 1)

@@ -126,6 +126,7 @@ void check_launch_begin(Launch *launch)
 void check_worker_begin(Worker *worker)
 {
     worker->check = alloc_zeroed(1, sizeof *worker->check);
+    memset(worker->check->carried_marks, MARK_SET, sizeof worker->check->carried_marks);
     worker->check->mapped = (Target){.base = 1, .size = SHARED_WINDOW, .bytes = (char *)1, .marks = &always_set};
 }
 
