@@ -149,6 +149,7 @@ static void export_gpu_engine(const char *libraries)
     char *inject = string_printf("%s/" INJECT_LIBRARY, libraries);
     setenv("CUDA_INJECTION64_PATH", inject, 1);
     setenv("NVTX_INJECTION64_PATH", inject, 1);
+    preload(inject);
     free(inject);
 }
 

@@ -1,6 +1,8 @@
 #include "inject/activity.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
@@ -10,7 +12,8 @@
 #include "inject/trace.h"
 #include "inject/transfers.h"
 
-enum { BUFFER_BYTES = 1 << 18, SPARE_BUFFERS = 32, FLUSH_PERIOD_US = 80000 };
+enum { BUFFER_BYTES = 1 << 18, SPARE_BUFFERS = 32 };
+enum { FLUSH_PERIOD_NS = 80000000, URGENT_PATIENCE_NS = 500000000, URGENT_POLL_NS = 100000 };
 
 typedef struct Buffer {
     struct Buffer *next;
@@ -27,6 +30,8 @@ static VEC(Buffer *) spare;                                      /* cleared */
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool finished;
 static pid_t owner;
+static sem_t alarm_bell;
+static atomic_uint urgent_requests, served_requests;
 
 /* Logs the records that are new. In a buffer that CUPTI is still filling, it stops at the first unfinished one. */
 static void read_buffer(Buffer *buffer, size_t size, bool is_final)
@@ -124,10 +129,27 @@ static void *flush_regularly(void *unused)
 {
     doing_own_work = true;
     while (!finished) {
-        usleep(FLUSH_PERIOD_US);
+        const struct timespec limit = session_deadline(FLUSH_PERIOD_NS);
+        sem_timedwait(&alarm_bell, &limit);
+        const unsigned asked = urgent_requests;
         activity_flush();
+        served_requests = asked;
     }
     return unused;
+}
+
+/* The caller may have been interrupted within CUPTI, so our thread does it, and is not waited for for ever. */
+void activity_flush_urgently(void)
+{
+    if (getpid() != owner || finished)
+        return;
+    const int saved_errno = errno;
+    const unsigned request = ++urgent_requests;
+    const uint64_t limit_ns = clock_now_ns() + URGENT_PATIENCE_NS;
+    sem_post(&alarm_bell);
+    while (served_requests < request && !finished && clock_now_ns() < limit_ns)
+        nanosleep(&(struct timespec){.tv_nsec = URGENT_POLL_NS}, NULL);
+    errno = saved_errno;
 }
 
 static void finish(void)
@@ -154,6 +176,7 @@ bool activity_start(Error *error)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (!cupti_ok(api.cuptiActivityEnable(kinds[i]), "asking CUPTI for times", error))
             return false;
+    sem_init(&alarm_bell, 0, 0);
     owner = getpid();
     atexit(finish);
     if (!session_start_thread(flush_regularly, NULL))

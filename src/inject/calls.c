@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <pthread.h>
 
 #include "base/clock.h"
 #include "inject/catalog.h"
@@ -28,22 +29,22 @@ static _Thread_local uint64_t context_start_ns;
 
 static void loaded_module(Call *call)
 {
-    catalog_loaded(*PARAMETERS(cuModuleLoadData)->module, PARAMETERS(cuModuleLoadData)->image);
+    catalog_loaded(*PARAMETERS(cuModuleLoadData)->module, false, PARAMETERS(cuModuleLoadData)->image);
 }
 
 static void loaded_module_file(Call *call)
 {
-    catalog_loaded_file(*PARAMETERS(cuModuleLoad)->module, PARAMETERS(cuModuleLoad)->fname);
+    catalog_loaded_file(*PARAMETERS(cuModuleLoad)->module, false, PARAMETERS(cuModuleLoad)->fname);
 }
 
 static void loaded_library(Call *call)
 {
-    catalog_loaded(*PARAMETERS(cuLibraryLoadData)->library, PARAMETERS(cuLibraryLoadData)->code);
+    catalog_loaded(*PARAMETERS(cuLibraryLoadData)->library, true, PARAMETERS(cuLibraryLoadData)->code);
 }
 
 static void loaded_library_file(Call *call)
 {
-    catalog_loaded_file(*PARAMETERS(cuLibraryLoadFromFile)->library, PARAMETERS(cuLibraryLoadFromFile)->fileName);
+    catalog_loaded_file(*PARAMETERS(cuLibraryLoadFromFile)->library, true, PARAMETERS(cuLibraryLoadFromFile)->fileName);
 }
 
 static void got_library_module(Call *call)
@@ -343,6 +344,7 @@ static const Watch watches[] = {
 };
 
 static CUpti_SubscriberHandle subscriber;
+static bool is_child; /* CUDA does not work there, and our locks may be held by threads that it lacks */
 static const Watch *watch_by_id[MAX_CALLBACK_ID];
 static Traced driver_functions[MAX_CALLBACK_ID], runtime_functions[MAX_CALLBACK_ID];
 
@@ -411,6 +413,8 @@ static void on_call(Traced *function, const Watch *watch, Call *call)
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)unused;
+    if (is_child)
+        return;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         context_destroyed(((const CUpti_ResourceData *)data)->context);
     if (doing_own_work || domain == CUPTI_CB_DOMAIN_RESOURCE || id >= MAX_CALLBACK_ID)
@@ -449,10 +453,16 @@ static void watch_function(CUpti_CallbackDomain domain, CUpti_CallbackId id)
         api.cuptiEnableCallback(1, subscriber, domain, id);
 }
 
+static void start_child(void)
+{
+    is_child = true;
+}
+
 /* Calls are found by name, so that those of a newer driver are watched too. */
 void calls_watch(uint64_t start_ns)
 {
     init_start_ns = start_ns;
+    pthread_atfork(NULL, NULL, start_child);
     for (CUpti_CallbackId id = 0; id < MAX_CALLBACK_ID; id++) {
         watch_function(CUPTI_CB_DOMAIN_DRIVER_API, id);
         watch_function(CUPTI_CB_DOMAIN_RUNTIME_API, id);

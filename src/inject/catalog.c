@@ -1,6 +1,6 @@
 #include "inject/catalog.h"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 
 #include "base/clock.h"
@@ -15,6 +15,7 @@
 
 #define MAX_FILE_BYTES ((size_t)1 << 31)
 
+#define LARGE_FATBIN_BYTES ((size_t)1 << 20)
 #define NO_PTX "its code has no PTX for this GPU, like most of PyTorch, cuBLAS and cuDNN."
 
 /* The PTX of some code for one kind of GPU. */
@@ -29,6 +30,7 @@ typedef struct Parsed {
 /* A module or a library. Nothing is unpacked until one of its kernels is launched. */
 typedef struct Code {
     const void *handle;
+    bool is_library;
     const void *lasting_image; /* one that stays where it is; else `images` point into `copies` */
     Images images;
     Arena copies;
@@ -43,10 +45,11 @@ static Map libraries_by_module, kernels_by_function;
 static Map kernels_by_handle; /* a cache, emptied whenever handles may be given out again */
 static atomic_uint unloads;
 
-static Code *add_code(const void *handle)
+static Code *add_code(const void *handle, bool is_library)
 {
     Code *code = alloc_zeroed(1, sizeof *code);
     code->handle = handle;
+    code->is_library = is_library;
     VEC_PUSH(codes, code);
     if (map_find(&libraries_by_module, &handle, sizeof handle))
         *map_entry(&libraries_by_module, &handle, sizeof handle) = 0;
@@ -67,33 +70,51 @@ static void copy_images(Code *code, const void *image, size_t size)
         entry->bytes = arena_copy(&code->copies, entry->bytes, entry->size, 1);
 }
 
-/* A fatbin's wrapper that is part of a loaded object stays there until its code is unloaded. */
+typedef struct Search {
+    uintptr_t address;
+    bool is_found, is_writable;
+} Search;
+
+static int search_object(struct dl_phdr_info *object, size_t size, void *closure)
+{
+    (void)size;
+    Search *search = closure;
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+        if (segment->p_type == PT_LOAD && search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+            *search = (Search){search->address, true, segment->p_flags & PF_W};
+    return search->is_found;
+}
+
+/* A fatbin's wrapper in a loaded object stays there until its code is unloaded. So do the large constant fatbins of
+ * CUDA's libraries. */
 static bool lasts(const void *image)
 {
     static const char wrapper_magic[] = "\xb1\x43\x62\x46";
-    Dl_info object;
-    return strncmp(image, wrapper_magic, strlen(wrapper_magic)) == 0 && dladdr(image, &object);
+    Search search = {.address = (uintptr_t)image};
+    dl_iterate_phdr(search_object, &search);
+    return search.is_found && (strncmp(image, wrapper_magic, strlen(wrapper_magic)) == 0 ||
+                               (!search.is_writable && fatbin_size(image, SIZE_MAX) > LARGE_FATBIN_BYTES));
 }
 
-void catalog_loaded(const void *handle, const void *image)
+void catalog_loaded(const void *handle, bool is_library, const void *image)
 {
     const bool lasting = lasts(image);
     pthread_mutex_lock(&lock);
-    Code *code = add_code(handle);
+    Code *code = add_code(handle, is_library);
     if (lasting)
         code->lasting_image = image;
-    else
+    else if (!session.timeline_only)
         copy_images(code, image, SIZE_MAX);
     pthread_mutex_unlock(&lock);
 }
 
-void catalog_loaded_file(const void *handle, const char *path)
+void catalog_loaded_file(const void *handle, bool is_library, const char *path)
 {
     Text contents = {0};
     Error error;
     const bool ok = file_read(path, MAX_FILE_BYTES, &contents, &error);
     pthread_mutex_lock(&lock);
-    Code *code = add_code(handle);
+    Code *code = add_code(handle, is_library);
     if (ok)
         copy_images(code, contents.bytes, contents.length);
     else
@@ -162,7 +183,7 @@ static bool library_holds(const Code *code, CUfunction function, const char *sym
 {
     CUkernel kernel;
     CUfunction found;
-    return code->lasting_image && api.cuLibraryGetKernel(&kernel, (CUlibrary)code->handle, symbol) == CUDA_SUCCESS &&
+    return code->is_library && api.cuLibraryGetKernel(&kernel, (CUlibrary)code->handle, symbol) == CUDA_SUCCESS &&
            api.cuKernelGetFunction(&found, kernel) == CUDA_SUCCESS && found == function;
 }
 

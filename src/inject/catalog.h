@@ -23,8 +23,8 @@ typedef struct Kernel {
 } Kernel;
 
 /* `handle` is a CUmodule or a CUlibrary. `image` need not outlive the call. */
-void catalog_loaded(const void *handle, const void *image);
-void catalog_loaded_file(const void *handle, const char *path);
+void catalog_loaded(const void *handle, bool is_library, const void *image);
+void catalog_loaded_file(const void *handle, bool is_library, const char *path);
 void catalog_module_of_library(CUmodule module, CUlibrary library);
 void catalog_function_of_kernel(CUfunction function, CUkernel kernel);
 void catalog_unloading(const void *handle);

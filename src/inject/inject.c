@@ -7,11 +7,10 @@
 #include "inject/activity.h"
 #include "inject/api.h"
 #include "inject/calls.h"
+#include "inject/endings.h"
 #include "inject/pause.h"
 #include "inject/session.h"
 #include "nvtx/nvtx.h"
-
-#define EXPORTED __attribute__((visibility("default")))
 
 EXPORTED int InitializeInjection(void);
 EXPORTED int InitializeInjectionNvtx2(const void *get_export_table);
@@ -22,10 +21,12 @@ static void start(void)
     Error error;
     if (!session_log())
         return;
-    if (session_read_options(&error) && api_load(&error) && calls_subscribe(&error) && activity_start(&error))
-        calls_watch(start_ns);
-    else
+    if (!session_read_options(&error) || !api_load(&error) || !calls_subscribe(&error) || !activity_start(&error)) {
         log_note(session.log, NOTE_REFUSAL, LOG_UNKNOWN, "%s", error.message);
+        return;
+    }
+    calls_watch(start_ns);
+    endings_catch_signals();
 }
 
 int InitializeInjection(void)

@@ -61,14 +61,6 @@ bool quiet_any_capture(void)
     return captures > 0;
 }
 
-static struct timespec deadline(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const uint64_t later = (uint64_t)now.tv_nsec + quiet_patience_ns();
-    return (struct timespec){now.tv_sec + (time_t)(later / SECOND_NS), (long)(later % SECOND_NS)};
-}
-
 static bool give_up(Error *error)
 {
     quiet_lose_patience();
@@ -86,7 +78,7 @@ static void *run_errand(void *unused)
 
 static bool errand_ends_in_time(void)
 {
-    const struct timespec limit = deadline();
+    const struct timespec limit = session_deadline(quiet_patience_ns());
     while (sem_timedwait(&errand.done, &limit) != 0)
         if (errno != EINTR)
             return false;
@@ -143,7 +135,7 @@ bool quiet_begin(const Context *context, Error *error)
 {
     if (call_depth)
         return error_set(error, "it was launched from within another CUDA call");
-    const struct timespec limit = deadline();
+    const struct timespec limit = session_deadline(quiet_patience_ns());
     if ((waits_expected ? pthread_rwlock_timedwrlock(&gate, &limit) : pthread_rwlock_wrlock(&gate)) != 0)
         return give_up(error);
     if (quiet_any_capture() ? error_set(error, "a stream was being captured") : wait_for_idle(context, error))

@@ -83,6 +83,15 @@ void session_log_overhead(const char *what, uint64_t start_ns)
     log_event(session.log, &event);
 }
 
+struct timespec session_deadline(uint64_t from_now_ns)
+{
+    const uint64_t second_ns = 1000000000;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t later = (uint64_t)now.tv_nsec + from_now_ns;
+    return (struct timespec){now.tv_sec + (time_t)(later / second_ns), (long)(later % second_ns)};
+}
+
 bool session_start_thread(void *(*run)(void *), void *argument)
 {
     sigset_t all, before;

@@ -1,8 +1,12 @@
 /* What all parts of the injected library share. */
 #pragma once
 
+#include <time.h>
+
 #include "record/events.h"
 #include "symbol/symbol.h"
+
+#define EXPORTED __attribute__((visibility("default")))
 
 typedef struct Session {
     LogWriter *log;
@@ -25,6 +29,9 @@ bool session_read_options(Error *error);
 LogEvent session_host_event(EventKind kind, uint32_t name);
 /* The calling thread has done our work since `start_ns`. */
 void session_log_overhead(const char *what, uint64_t start_ns);
+
+/* For the waits that take an absolute time. */
+struct timespec session_deadline(uint64_t from_now_ns);
 
 /* Starts a thread of ours, which takes none of the program's signals. It is detached. */
 bool session_start_thread(void *(*run)(void *), void *argument);

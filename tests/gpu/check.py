@@ -342,6 +342,8 @@ class Checks:
         profiled = self.client("cupy")
         expect_equal(profiled.line("strided", "global_load_sectors"), ("nvrtc.cu", 4), "line")
         expect_equal(profiled.kernel("square")["counts"]["flops_fp32"], 4096, "FLOPs")
+        workers = self.profile(sys.executable, CLIENTS / "workers.py")
+        expect_equal(workers.kernel("square")["launches"], 5, "launches of forked workers")
 
     def numba(self) -> None:
         profiled = self.client("numba")

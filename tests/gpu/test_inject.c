@@ -147,6 +147,15 @@ static void a_kill_keeps_the_launches_before_one_that_never_ends(void **state)
     assert_launches(json_kernel(json_report("mock.lw"), "atomics"), 2, 2);
 }
 
+static void a_process_that_skips_its_exit_handlers_loses_nothing(void **state)
+{
+    (void)state;
+    assert_launches(json_kernel(profile("narrow narrow quit"), "narrow"), 2, 2);
+    assert_launches(json_kernel(profile("narrow narrow exec"), "narrow"), 2, 2);
+    assert_status(run_shell(PROFILE CLIENT "narrow narrow terminate"), 143);
+    assert_launches(json_kernel(json_report("mock.lw"), "narrow"), 2, 2);
+}
+
 static void the_filter_hides_other_kernels(void **state)
 {
     (void)state;
@@ -289,9 +298,9 @@ static void another_profiler_is_named_and_the_program_runs(void **state)
 static void the_library_exports_only_its_entry_points(void **state)
 {
     (void)state;
-    const Run run = run_ok("nm -D --defined-only '" BUILD_DIR "/lib/liblanewise_inject.so' | grep -v ' _'");
-    assert_int_equal(count_occurrences(run.out, "\n"), 2);
-    assert_contains(run.out, "InitializeInjection");
+    const Run run = run_ok("nm -D --defined-only '" BUILD_DIR "/lib/liblanewise_inject.so' | cut -c20- | grep -v '^__'"
+                           " | LC_ALL=C sort | xargs");
+    assert_string_equal(run.out, "InitializeInjection InitializeInjectionNvtx2 _Exit _exit execv execve execvp\n");
 }
 
 int main(void)
@@ -308,6 +317,7 @@ int main(void)
         cmocka_unit_test(a_capture_is_left_alone),
         cmocka_unit_test(a_fault_shows_where_it_would_alone),
         cmocka_unit_test(a_kill_keeps_the_launches_before_one_that_never_ends),
+        cmocka_unit_test(a_process_that_skips_its_exit_handlers_loses_nothing),
         cmocka_unit_test(the_filter_hides_other_kernels),
         cmocka_unit_test(the_timeline_has_the_programs_work_and_none_of_ours),
         cmocka_unit_test(nothing_is_recorded_between_stop_and_start),

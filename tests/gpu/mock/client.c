@@ -127,6 +127,14 @@ static void take_step(const char *step)
         size_t free_bytes, total_bytes;
         cuMemGetInfo(&free_bytes, &total_bytes);
         printf("%zu bytes are free\n", free_bytes);
+    } else if (strcmp(step, "quit") == 0) {
+        fflush(stdout);
+        _exit(0);
+    } else if (strcmp(step, "exec") == 0) {
+        fflush(stdout);
+        execvp("true", (char *[]){"true", NULL});
+    } else if (strcmp(step, "terminate") == 0) {
+        raise(SIGTERM);
     } else if (strcmp(step, "stream") == 0) {
         cuStreamCreate(&stream, 0);
     } else if (strcmp(step, "upload") == 0) {
