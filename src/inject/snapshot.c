@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "inject/transfers.h"
 #include "ptx/flow.h"
 
 enum { COPY_ALIGNMENT = 256, POOLED_SHARE = 8 };
@@ -99,8 +100,10 @@ void snapshot_expect_variables(const Kernel *kernel)
 {
     Ranges named = {0};
     Error managed;
-    if (!list_variables(&named, kernel, false, &managed))
+    if (!list_variables(&named, kernel, false, &managed)) {
         snapshot_expect(MEMORY_UNTRACKED);
+        transfers_expect_migrations();
+    }
     VEC_EACH (range, named)
         context_add_variable(kernel->context, *range);
     VEC_FREE(named);
