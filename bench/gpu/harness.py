@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 Command = list[str | Path]
 
@@ -59,8 +60,9 @@ class Bench:
             *command,
         ]
 
-    def report(self) -> dict:
-        return json.loads(self.run([self.lanewise, "report", "--format", "json", self.profile]).output)
+    def kernels(self) -> list[dict[str, Any]]:
+        """Those of the last profile."""
+        return list(json.loads(self.run([self.lanewise, "report", "--format", "json", self.profile]).output)["kernels"])
 
     def clear_caches(self) -> None:
         shutil.rmtree(self.scratch / "cache", ignore_errors=True)

@@ -3,6 +3,7 @@
 
 import argparse
 import statistics
+from collections.abc import Callable
 from pathlib import Path
 
 import harness
@@ -17,7 +18,7 @@ def microseconds_and_megabytes(output: str) -> tuple[float, float]:
 
 
 def measure_cost(bench: Bench, command: harness.Command, bare_cupti: Path) -> None:
-    ways = {
+    ways: dict[str, Callable[[], harness.Timed]] = {
         "plain": lambda: bench.run(command),
         "bare CUPTI": lambda: bench.run(command, CUDA_INJECTION64_PATH=str(bare_cupti.resolve())),
         "lanewise": lambda: bench.run(bench.profiled(command, "--quiet")),
@@ -40,7 +41,7 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
         run = bench.run(bench.profiled([*empty, str(launches)], "--quiet"))
         growth = microseconds_and_megabytes(run.output)[1] - plain_megabytes
         report = bench.run([bench.lanewise, "report", bench.profile])
-        recorded = sum(kernel["launches"] for kernel in bench.report()["kernels"])
+        recorded = sum(kernel["launches"] for kernel in bench.kernels())
         print_row(
             f"{launches:,}",
             f"{recorded:,}",

@@ -23,7 +23,7 @@ FROM launch LEFT JOIN twin USING (correlation) GROUP BY shape
 """
 
 
-def query(bench: Bench, statement: str) -> list:
+def query(bench: Bench, statement: str) -> list[tuple[float, ...]]:
     with closing(sqlite3.connect(bench.profile)) as profile:
         return profile.execute(statement).fetchall()
 

@@ -18,7 +18,7 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
     profiled = times_by_kernel(bench.run(bench.profiled(command)).output)
     print()
     print_row("Microseconds a launch", "alone", "profiled", "reported", "error", "counted")
-    for kernel in bench.report()["kernels"]:
+    for kernel in bench.kernels():
         name, reported = kernel["name"], kernel["time_ns"] / 1000
         if name in alone:
             times = (f"{time:.1f}" for time in (alone[name], profiled[name], reported))

@@ -13,7 +13,7 @@ import torch
 WIDTH, LAYERS, HEADS, TOKENS, BATCH, WARM_UP_STEPS = 1024, 6, 16, 512, 32, 3
 
 
-class Layer(torch.nn.Module):
+class Layer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
     def __init__(self) -> None:
         super().__init__()
         self.before_mixing, self.before_widening = (
@@ -61,7 +61,7 @@ def main() -> None:
             loss.backward()
             optimizer.step()
             losses.append(loss.detach())
-        return torch.stack(losses).tolist()
+        return list(torch.stack(losses).tolist())
 
     start = time.perf_counter()
     losses = train(WARM_UP_STEPS)

@@ -13,7 +13,7 @@ def measure(bench: Bench, arguments: argparse.Namespace) -> None:
     plain = bench.median(command).seconds
     bench.clear_caches()
     cold = bench.run(bench.profiled(command)).seconds
-    kernels = bench.report()["kernels"]
+    kernels = bench.kernels()
     counted, launches = (sum(kernel[name] for kernel in kernels) for name in ("counted_launches", "launches"))
     print(f"\n{arguments.program.name}: {counted} of {launches} launches counted")
     print_row("", "seconds", "/ cold")
