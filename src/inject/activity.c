@@ -18,14 +18,15 @@ enum { FLUSH_PERIOD_NS = 80000000, URGENT_PATIENCE_NS = 500000000, URGENT_POLL_N
 typedef struct Buffer {
     struct Buffer *next;
     size_t logged; /* records that were read while CUPTI still had the buffer */
+    size_t used;
+    atomic_bool is_returned;
     _Alignas(8) uint8_t bytes[BUFFER_BYTES];
 } Buffer;
 
-/* CUPTI calls us with its own locks held, so no call into CUDA is made under these. */
+/* CUPTI calls us with its own locks held, so no call into CUDA is made under this one. */
 static pthread_mutex_t buffers_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t reading_lock = PTHREAD_MUTEX_INITIALIZER; /* keeps buffers alive; taken before the others */
-static Buffer *buffers;                                          /* those that CUPTI holds, oldest first */
-static VEC(Buffer *) spare;                                      /* cleared */
+static Buffer *buffers;     /* those that are not read to the end, oldest first */
+static VEC(Buffer *) spare; /* cleared */
 
 static pthread_mutex_t flush_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool finished;
@@ -39,7 +40,7 @@ static void read_buffer(Buffer *buffer, size_t size, bool is_final)
     CUpti_Activity *record = NULL;
     for (size_t seen = 1; api.cuptiActivityGetNextRecord(buffer->bytes, size, &record) == CUPTI_SUCCESS; seen++) {
         const KernelRecord *kernel =
-            record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? (const KernelRecord *)record : NULL;
+            record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || record->kind == CUPTI_ACTIVITY_KIND_KERNEL ? (const KernelRecord *)record : NULL;
         if (seen <= buffer->logged)
             continue;
         if (!is_final && (kernel ? !launches_is_finished(kernel) : transfers_is_unfinished(record)))
@@ -73,10 +74,12 @@ static void lend_buffer(uint8_t **bytes, size_t *size, size_t *max_records)
 }
 
 /* Clearing it here, where CUPTI would do so within a launch, also saves that launch its page faults. */
-static void recycle(Buffer *buffer, size_t used)
+static void recycle(Buffer *buffer)
 {
-    memset(buffer, 0, offsetof(Buffer, bytes) + used);
+    memset(buffer->bytes, 0, buffer->used);
     pthread_mutex_lock(&buffers_lock);
+    *link_to(buffer->bytes) = buffer->next;
+    memset(buffer, 0, offsetof(Buffer, bytes));
     if (spare.count < SPARE_BUFFERS)
         VEC_PUSH(spare, buffer);
     else
@@ -84,21 +87,18 @@ static void recycle(Buffer *buffer, size_t used)
     pthread_mutex_unlock(&buffers_lock);
 }
 
+/* Launches wait for the locks that CUPTI holds now, so the buffer is read later. */
 // NOLINTNEXTLINE(readability-non-const-parameter): CUPTI dictates the type
 static void take_buffer_back(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size, size_t used)
 {
     (void)context, (void)stream, (void)size;
-    pthread_mutex_lock(&reading_lock);
     pthread_mutex_lock(&buffers_lock);
-    Buffer **link = link_to(bytes), *buffer = *link;
-    if (buffer)
-        *link = buffer->next;
-    pthread_mutex_unlock(&buffers_lock);
+    Buffer *buffer = *link_to(bytes);
     if (buffer) {
-        read_buffer(buffer, used, true);
-        recycle(buffer, used);
+        buffer->used = used;
+        buffer->is_returned = true;
     }
-    pthread_mutex_unlock(&reading_lock);
+    pthread_mutex_unlock(&buffers_lock);
 }
 
 static Buffer *buffer_after(const Buffer *buffer)
@@ -109,6 +109,18 @@ static Buffer *buffer_after(const Buffer *buffer)
     return next;
 }
 
+/* Under flush_lock. */
+static void read_buffers(void)
+{
+    for (Buffer *buffer = buffer_after(NULL), *next; buffer; buffer = next) {
+        const bool is_returned = buffer->is_returned;
+        read_buffer(buffer, is_returned ? buffer->used : sizeof buffer->bytes, is_returned);
+        next = buffer_after(buffer);
+        if (is_returned)
+            recycle(buffer);
+    }
+}
+
 /* A plain flush keeps back any buffer with a running kernel in it, and a forced one would cost that kernel its
  * time. But a plain flush completes the other records where they lie, in our memory, so we read them there. */
 void activity_flush(void)
@@ -117,10 +129,7 @@ void activity_flush(void)
     if (!finished) {
         trace_flush();
         api.cuptiActivityFlushAll(0);
-        pthread_mutex_lock(&reading_lock);
-        for (Buffer *buffer = NULL; (buffer = buffer_after(buffer));)
-            read_buffer(buffer, sizeof buffer->bytes, false);
-        pthread_mutex_unlock(&reading_lock);
+        read_buffers();
     }
     pthread_mutex_unlock(&flush_lock);
 }
@@ -129,7 +138,7 @@ static void *flush_regularly(void *unused)
 {
     doing_own_work = true;
     while (!finished) {
-        const struct timespec limit = session_deadline(FLUSH_PERIOD_NS);
+        const struct timespec limit = session_deadline(getenv("LW_X_SLOW") ? 20ull * FLUSH_PERIOD_NS : FLUSH_PERIOD_NS);
         sem_timedwait(&alarm_bell, &limit);
         const unsigned asked = urgent_requests;
         activity_flush();
@@ -161,6 +170,7 @@ static void finish(void)
     trace_finish();
     const uint64_t accepted = launches_accepted();
     api.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    read_buffers();
     pthread_mutex_unlock(&flush_lock);
     launches_note_lost(accepted);
 }
@@ -174,7 +184,7 @@ bool activity_start(Error *error)
         !cupti_ok(api.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer_back), "giving CUPTI buffers", error))
         return false;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (!cupti_ok(api.cuptiActivityEnable(kinds[i]), "asking CUPTI for times", error))
+        if (!cupti_ok(api.cuptiActivityEnable(!i && getenv("LW_X_SERIAL") ? CUPTI_ACTIVITY_KIND_KERNEL : kinds[i]), "asking CUPTI for times", error))
             return false;
     sem_init(&alarm_bell, 0, 0);
     owner = getpid();

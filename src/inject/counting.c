@@ -19,6 +19,7 @@ typedef struct Attempt {
     Kernel *kernel;
     Turn turn;
     Counted counted;
+    uint64_t compiling_ns;
     bool captured;
     Runner *stand_in;
     CUfunction replaced;
@@ -50,7 +51,9 @@ static bool can_launch(const Kernel *kernel, const Launch *launch)
 static Runner *ready_runner(TwinMode mode)
 {
     Error error;
+    const uint64_t start_ns = clock_now_ns();
     Runner *runner = runner_for(attempt.kernel, mode, attempt.launch, &error);
+    attempt.compiling_ns = clock_now_ns() - start_ns;
     if (runner && runner_prepare(runner, attempt.kernel, attempt.launch, &error))
         return runner;
     catalog_give_up(attempt.kernel, error.message);
@@ -147,7 +150,7 @@ static uint32_t count(void)
     timers_add_pause(pause_ns);
     session_log_overhead("counting", start_ns);
     trace_restart();
-    series_charge(pause_ns);
+    series_charge(pause_ns - attempt.compiling_ns);
     if (attempt.counted.id != LOG_UNKNOWN)
         series_add(&attempt.turn, attempt.counted);
     if (!attempt.stand_in)

@@ -21,7 +21,7 @@ typedef struct Counted {
 } Counted;
 
 Turn series_next(Kernel *kernel, const Launch *launch);
-/* Counting has held the program up for this long. */
+/* Counting has held the program up for this long, besides compiling, which each kernel needs once. */
 void series_charge(uint64_t more_ns);
 /* The launch was counted. */
 void series_add(const Turn *turn, Counted counted);

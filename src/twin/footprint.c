@@ -3,9 +3,11 @@
 #include <math.h>
 
 #define GOLDEN_RATIO 0x9e3779b9u
+#define MIXER 0x85ebca6bu
 
 enum {
     PLACE_BITS = 16,
+    MOST_THINNING = 24,
     WANTED_MARKS = 4096,
     LEAST_MARKS = 4,
     LEAST_LOOP_THINNING = 4, /* else marking would cost a long kernel on little memory more than its own accesses */
@@ -16,32 +18,33 @@ _Static_assert(FOOTPRINT_PLACES == 1 << PLACE_BITS, "a hash's upper bits are its
 uint32_t twin_thinning(const Twin *twin, uint64_t reachable_bytes)
 {
     uint32_t thinning = twin->plan->traits.loops ? LEAST_LOOP_THINNING : 0;
-    while (thinning < PLACE_BITS && reachable_bytes / SECTOR_BYTES >> thinning > WANTED_MARKS)
+    while (thinning < MOST_THINNING && reachable_bytes / SECTOR_BYTES >> thinning > WANTED_MARKS)
         thinning++;
     return thinning;
 }
 
 void footprint_declare(const Emitter *emitter)
 {
-    emit(emitter, ".reg .b32 lw$shift; ld.global.nc.u32 lw$shift, [lw$buffer+%d];", TWIN_THINNING_WORD * WORD_BYTES);
-    emit(emitter, "sub.u32 lw$shift, %d, lw$shift;", 32 - PLACE_BITS);
+    emit(emitter, ".reg .b32 lw$highest; ld.global.nc.u32 lw$highest, [lw$buffer+%d];", TWIN_THINNING_WORD * WORD_BYTES);
+    emit(emitter, "shr.u32 lw$highest, 0xffffffff, lw$highest;");
 }
 
 void footprint_mark(const Emitter *emitter, uint64_t displacement, bool writes)
 {
-    emit(emitter, "shr.u64 lw$wide, lw$address, %d; cvt.u32.u64 lw$a, lw$wide;", __builtin_ctz(SECTOR_BYTES));
-    emit(emitter, "mad.lo.u32 lw$a, lw$a, %u, %u; shr.u32 lw$a, lw$a, lw$shift;", GOLDEN_RATIO,
-         (uint32_t)(displacement / SECTOR_BYTES) * GOLDEN_RATIO);
-    emit(emitter, "setp.lt.and.u32 lw$p, lw$a, %d, lw$on; mad.wide.u32 lw$wide, lw$a, 1, lw$buffer;", FOOTPRINT_PLACES);
+    emit(emitter, "shr.u64 lw$wide, lw$address, %d; cvt.u32.u64 lw$a, lw$wide; add.u32 lw$a, lw$a, %u;",
+         __builtin_ctz(SECTOR_BYTES), (uint32_t)(displacement / SECTOR_BYTES));
+    emit(emitter, "mul.lo.u32 lw$b, lw$a, %u; setp.le.and.u32 lw$p, lw$b, lw$highest, lw$on;", GOLDEN_RATIO);
+    emit(emitter, "xor.b32 lw$a, lw$a, lw$b; mul.lo.u32 lw$a, lw$a, %u; shr.u32 lw$a, lw$a, %d;", MIXER, 32 - PLACE_BITS);
+    emit(emitter, "mad.wide.u32 lw$wide, lw$a, 1, lw$buffer;");
     emit(emitter, "@lw$p st.global.u8 [lw$wide+%zu], 1;",
          emitter->plan->footprint_word * WORD_BYTES + (writes ? FOOTPRINT_PLACES : 0));
 }
 
-/* In a table that is filling up, sectors share places as random ones would. */
+/* Sectors share places as random ones would. */
 static uint64_t sectors_of(uint32_t marks, uint64_t thinning, uint64_t most)
 {
     const double share = (double)marks / FOOTPRINT_PLACES;
-    const double sampled = share < 0.25 ? marks : -log(1 - share) * FOOTPRINT_PLACES;
+    const double sampled = round(-log(1 - share) * FOOTPRINT_PLACES);
     return MIN_OF(MAX_OF((uint64_t)sampled << thinning, 1), most);
 }
 

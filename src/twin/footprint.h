@@ -1,6 +1,6 @@
-/* How many distinct sectors a launch reads and writes. Each sector has a multiplicative hash. One in 2^thinning has a
- * hash low enough for a place in a table of bytes, and marks it. The hash spreads the sectors of an array evenly, so
- * that their sample is nearly exact. */
+/* How many distinct sectors a launch reads and writes. The one sector in 2^thinning whose multiplicative hash is low
+ * is sampled. That hash spreads an array's sectors evenly, so the sample's size is nearly exact. Each marks a byte in a
+ * table, at a place given by a second hash that has no such order. */
 #pragma once
 
 #include "twin/emit.h"

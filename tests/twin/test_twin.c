@@ -184,7 +184,7 @@ static void compare_footprints(const char *name, const CacheFigures *expected, c
     const uint64_t pairs[][2] = {{expected->footprint, got->footprint},
                                  {expected->footprint_written, got->footprint_written}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        if (pairs[i][1] > pairs[i][0] || pairs[i][1] < pairs[i][0] - pairs[i][0] / 8)
+        if (labs((long)(pairs[i][1] - pairs[i][0])) > 2 + (long)pairs[i][0] / 32)
             fail_msg("%s: a footprint of %d sectors, not %d", name, (int)pairs[i][1], (int)pairs[i][0]);
 }
 
@@ -340,7 +340,7 @@ static void a_thinned_footprint_is_near_or_unknown(void **state)
 {
     (void)state;
     CountSet counts = count_triangle(TWIN_DRY, SAMPLING_GRID, 3);
-    assert_in_range(counts.cache.figures.footprint_read, 1000, 1200);
+    assert_in_range(counts.cache.figures.footprint_read, 1100, 1200);
     assert_in_range(counts.cache.figures.footprint_written, 80, 96);
     count_set_free(&counts);
     counts = count_triangle(TWIN_DRY, SAMPLING_GRID, 16);

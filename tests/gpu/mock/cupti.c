@@ -102,19 +102,19 @@ static uint32_t id_of(CUstream stream)
     return stream ? (uint32_t)(uintptr_t)stream : MOCK_DEFAULT_STREAM;
 }
 
-void mock_record_kernel(const MockCall *call, const char *symbol, const ExecLaunch *launch, CUstream stream, bool ended)
+void mock_record_kernel(const MockCall *call, const char *symbol, Dim3 grid, Dim3 block, CUstream stream, bool ended)
 {
     const uint64_t now = now_ns();
     const Record record = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                       .start = ended ? now : 0,
                                       .end = ended ? now + MOCK_KERNEL_NS : 0,
                                       .streamId = id_of(stream),
-                                      .gridX = (int32_t)launch->grid.x,
-                                      .gridY = (int32_t)launch->grid.y,
-                                      .gridZ = (int32_t)launch->grid.z,
-                                      .blockX = (int32_t)launch->block.x,
-                                      .blockY = (int32_t)launch->block.y,
-                                      .blockZ = (int32_t)launch->block.z,
+                                      .gridX = (int32_t)grid.x,
+                                      .gridY = (int32_t)grid.y,
+                                      .gridZ = (int32_t)grid.z,
+                                      .blockX = (int32_t)block.x,
+                                      .blockY = (int32_t)block.y,
+                                      .blockZ = (int32_t)block.z,
                                       .correlationId = call->data.correlationId,
                                       .graphId = call->id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
                                       .name = symbol}};

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "exec/exec.h"
 #include "gpu/mock/mock.h"
 #include "ptx/parse.h"
 
@@ -355,7 +356,7 @@ static CUresult run(const MockCall *call, CUfunction function, Dim3 grid, Dim3 b
         memcpy((char *)bytes + ptx_parameter_offset(entry, i), parameters[i], entry->parameters[i]->size);
     const ExecLaunch launch = {.grid = grid, .block = block, .parameters = extra ? extra[1] : bytes};
     if (stream == MOCK_HOLLOW_STREAM) {
-        mock_record_kernel(call, entry->name, &launch, stream, true);
+        mock_record_kernel(call, entry->name, grid, block, stream, true);
         return CUDA_SUCCESS;
     }
     ExecResult result = {0};
@@ -371,7 +372,7 @@ static CUresult run(const MockCall *call, CUfunction function, Dim3 grid, Dim3 b
     fault = result.status == EXEC_OK       ? CUDA_SUCCESS
             : result.status == EXEC_ASSERT ? CUDA_ERROR_ASSERT
                                            : CUDA_ERROR_ILLEGAL_ADDRESS;
-    mock_record_kernel(call, entry->name, &launch, stream, fault == CUDA_SUCCESS);
+    mock_record_kernel(call, entry->name, grid, block, stream, fault == CUDA_SUCCESS);
     exec_result_free(&result);
     return CUDA_SUCCESS;
 }
