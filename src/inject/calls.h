@@ -1,4 +1,4 @@
-/* The program's calls into the driver that we watch. */
+/* CUPTI's callbacks at the program's calls, which go on to be traced and watched. */
 #pragma once
 
 #include <stdint.h>

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "inject/links.h"
 #include "inject/quiet.h"
 #include "inject/runner.h"
 #include "inject/session.h"
@@ -68,6 +69,7 @@ static void copy_images(Code *code, const void *image, size_t size)
     list_images(code, image, size);
     VEC_EACH (entry, code->images)
         entry->bytes = arena_copy(&code->copies, entry->bytes, entry->size, 1);
+    links_add_inputs(&code->images);
 }
 
 typedef struct Search {
@@ -290,7 +292,7 @@ static Kernel *resolve(Context *context, CUfunction handle, const char *symbol)
 
 Kernel *catalog_kernel(Context *context, CUfunction handle, const char *symbol)
 {
-    static _Thread_local struct {
+    static _Thread_local struct LastKernel {
         CUfunction handle;
         unsigned unloads;
         Kernel *kernel;
@@ -303,7 +305,7 @@ Kernel *catalog_kernel(Context *context, CUfunction handle, const char *symbol)
     if (!*entry)
         *entry = (uintptr_t)resolve(context, handle, symbol);
     Kernel *kernel = (Kernel *)(uintptr_t)*entry;
-    last = (__typeof__(last)){handle, unloads, kernel};
+    last = (struct LastKernel){handle, unloads, kernel};
     pthread_mutex_unlock(&lock);
     return kernel;
 }

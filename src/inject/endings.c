@@ -26,18 +26,20 @@ void endings_catch_signals(void)
     }
 }
 
+typedef void Exit(int status);
+typedef int Execute(const char *file, char *const arguments[], char *const environment[]);
+
 /* Found beforehand, since the child of a vfork may not look for them. */
 static struct {
-    __typeof__(_exit) *exit;
-    __typeof__(execve) *execve;
-    __typeof__(execvpe) *execvpe;
+    Exit *exit;
+    Execute *execve, *execvpe;
 } next;
 
 __attribute__((constructor)) static void find_next(void)
 {
-    next.exit = (__typeof__(next.exit))dlsym(RTLD_NEXT, "_exit");
-    next.execve = (__typeof__(next.execve))dlsym(RTLD_NEXT, "execve");
-    next.execvpe = (__typeof__(next.execvpe))dlsym(RTLD_NEXT, "execvpe");
+    next.exit = (Exit *)dlsym(RTLD_NEXT, "_exit");
+    next.execve = (Execute *)dlsym(RTLD_NEXT, "execve");
+    next.execvpe = (Execute *)dlsym(RTLD_NEXT, "execvpe");
 }
 
 static void prepare_to_end(void)

@@ -68,7 +68,7 @@ Turn series_next(Kernel *kernel, const Launch *launch)
 {
     Turn turn = {.known_counts = LOG_UNKNOWN, .repeats = kernel->traits.repeats};
     turn.parameters_hash = turn.repeats ? hash_parameters(kernel->entry, launch) : 0;
-    static _Thread_local struct {
+    static _Thread_local struct LastTurn {
         const Kernel *kernel;
         LaunchShape shape;
         Turn turn;
@@ -82,7 +82,7 @@ Turn series_next(Kernel *kernel, const Launch *launch)
     const uint64_t *known = turn.repeats ? map_find(&counts_by_parameters, key, sizeof key) : NULL;
     if (known) {
         turn.known_counts = (uint32_t)*known;
-        last = (__typeof__(last)){kernel, launch->shape, turn};
+        last = (struct LastTurn){kernel, launch->shape, turn};
     } else if (!turn.series->has_ended) {
         turn.series->launches++;
         turn.is_due = is_due(turn.series, kernel->shapes.count);

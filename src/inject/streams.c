@@ -72,7 +72,7 @@ bool stream_is_own(uint32_t cupti_id)
 
 uint32_t stream_number_of(CUcontext context, CUstream stream)
 {
-    static _Thread_local struct {
+    static _Thread_local struct LastStream {
         CUcontext context;
         CUstream stream;
         uint32_t generation, number;
@@ -81,7 +81,7 @@ uint32_t stream_number_of(CUcontext context, CUstream stream)
         return STREAM_DEFAULT;
     if (last.stream != stream || last.context != context || last.generation != generation) {
         uint32_t id;
-        last = (__typeof__(last)){context, stream, generation, ask_cupti(context, stream, &id) ? id : LOG_UNKNOWN};
+        last = (struct LastStream){context, stream, generation, ask_cupti(context, stream, &id) ? id : LOG_UNKNOWN};
     }
     return last.number;
 }

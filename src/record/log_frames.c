@@ -16,17 +16,16 @@ typedef struct Search {
 /* realpath takes some 10 us, and a new stack has many frames. The loader's lock guards the answers. */
 static bool find_path(const struct dl_phdr_info *object, char path[PATH_MAX])
 {
-    static struct {
+    static struct Answer {
         uintptr_t base;
         unsigned long long unloads; /* of the process: after one, another object may lie there */
         char *path;
     } answers[32];
-    __typeof__(*answers) *answer =
-        &answers[hash_bytes(&object->dlpi_addr, sizeof object->dlpi_addr, 0) % COUNT_OF(answers)];
+    struct Answer *answer = &answers[hash_bytes(&object->dlpi_addr, sizeof object->dlpi_addr, 0) % COUNT_OF(answers)];
     if (!answer->path || answer->base != object->dlpi_addr || answer->unloads != object->dlpi_subs) {
         free(answer->path);
-        *answer = (__typeof__(*answer)){object->dlpi_addr, object->dlpi_subs,
-                                        realpath(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe", NULL)};
+        *answer = (struct Answer){object->dlpi_addr, object->dlpi_subs,
+                                  realpath(*object->dlpi_name ? object->dlpi_name : "/proc/self/exe", NULL)};
     }
     return answer->path && snprintf(path, PATH_MAX, "%s", answer->path) < PATH_MAX;
 }

@@ -67,7 +67,7 @@ static void remember(SiteCache *cache, const Stack *stack, const void *innermost
 __attribute__((noinline)) uint32_t site_of_caller(SiteCache *cache, LogWriter *log)
 {
     const void *innermost = __builtin_frame_address(0);
-    static _Thread_local struct {
+    static _Thread_local struct LastSite {
         const LogWriter *log;
         const void *innermost;
         const Stack *stack;
@@ -79,7 +79,7 @@ __attribute__((noinline)) uint32_t site_of_caller(SiteCache *cache, LogWriter *l
     uint64_t *list = map_find(&cache->lists, &innermost, sizeof innermost);
     const Stack *known = list ? find(list, innermost, &length) : NULL;
     pthread_mutex_unlock(&cache->lock);
-    last = (__typeof__(last)){log, innermost, known};
+    last = (struct LastSite){log, innermost, known};
     if (known)
         return known->site;
 

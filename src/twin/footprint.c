@@ -25,7 +25,8 @@ uint32_t twin_thinning(const Twin *twin, uint64_t reachable_bytes)
 
 void footprint_declare(const Emitter *emitter)
 {
-    emit(emitter, ".reg .b32 lw$highest; ld.global.nc.u32 lw$highest, [lw$buffer+%d];", TWIN_THINNING_WORD * WORD_BYTES);
+    emit(emitter, ".reg .b32 lw$highest; ld.global.nc.u32 lw$highest, [lw$buffer+%d];",
+         TWIN_THINNING_WORD * WORD_BYTES);
     emit(emitter, "shr.u32 lw$highest, 0xffffffff, lw$highest;");
 }
 
@@ -34,7 +35,8 @@ void footprint_mark(const Emitter *emitter, uint64_t displacement, bool writes)
     emit(emitter, "shr.u64 lw$wide, lw$address, %d; cvt.u32.u64 lw$a, lw$wide; add.u32 lw$a, lw$a, %u;",
          __builtin_ctz(SECTOR_BYTES), (uint32_t)(displacement / SECTOR_BYTES));
     emit(emitter, "mul.lo.u32 lw$b, lw$a, %u; setp.le.and.u32 lw$p, lw$b, lw$highest, lw$on;", GOLDEN_RATIO);
-    emit(emitter, "xor.b32 lw$a, lw$a, lw$b; mul.lo.u32 lw$a, lw$a, %u; shr.u32 lw$a, lw$a, %d;", MIXER, 32 - PLACE_BITS);
+    emit(emitter, "xor.b32 lw$a, lw$a, lw$b; mul.lo.u32 lw$a, lw$a, %u; shr.u32 lw$a, lw$a, %d;", MIXER,
+         32 - PLACE_BITS);
     emit(emitter, "mad.wide.u32 lw$wide, lw$a, 1, lw$buffer;");
     emit(emitter, "@lw$p st.global.u8 [lw$wide+%zu], 1;",
          emitter->plan->footprint_word * WORD_BYTES + (writes ? FOOTPRINT_PLACES : 0));

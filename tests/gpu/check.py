@@ -345,6 +345,9 @@ class Checks:
         workers = self.profile(sys.executable, CLIENTS / "workers.py")
         expect_equal(workers.kernel("square")["launches"], 5, "launches of forked workers")
 
+    def linker(self) -> None:
+        expect_equal(self.client("linker").kernel("fill")["counts"]["global_store_sectors"], 32, "sectors")
+
     def numba(self) -> None:
         profiled = self.client("numba")
         expect_equal(profiled.line("__main__::strided", "global_load_sectors"), ("numba_kernels.py", 13), "line")
@@ -377,7 +380,8 @@ class Checks:
             )
         }
         checks |= {
-            check.__name__: check for check in (self.timeline, self.options, self.footprints, self.streams_ladder)
+            check.__name__: check
+            for check in (self.timeline, self.options, self.linker, self.footprints, self.streams_ladder)
         }
         checks |= {f"sampled_{name}": functools.partial(self.sampled, name) for name in ("block", "warp")}
         clients = self.torch, self.cupy, self.numba

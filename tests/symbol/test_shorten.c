@@ -29,14 +29,17 @@ static void a_librarys_kernel_keeps_the_name_of_its_operation(void **state)
     static const char *const cases[][2] = {
         {"at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>, std::array<char*, 3ul> >",
          "vectorized_elementwise_kernel<CUDAFunctor_add>"},
-        {"at::native::elementwise_kernel<128, 4, at::native::gpu_kernel_impl_nocast<at::native::direct_copy_kernel_cuda("
+        {"at::native::elementwise_kernel<128, 4, "
+         "at::native::gpu_kernel_impl_nocast<at::native::direct_copy_kernel_cuda("
          "at::TensorIteratorBase&)::{lambda()#3}::operator()() const::{lambda(float)#1}>(at::TensorIteratorBase&)::"
          "{lambda(int)#1}>",
          "elementwise_kernel<direct_copy_kernel_cuda>"},
         {"at::native::reduce_kernel<512, 1, at::native::ReduceOp<float, at::native::func_wrapper_t<float, at::native::"
-         "sum_functor<float, float, float>::operator()(at::TensorIterator&)::{lambda(float, float)#1}>, unsigned int> >",
+         "sum_functor<float, float, float>::operator()(at::TensorIterator&)::{lambda(float, float)#1}>, unsigned int> "
+         ">",
          "reduce_kernel<sum_functor>"},
-        {"at::native::multi_tensor_apply_kernel<at::native::TensorListMetadata<2>, at::native::UnaryOpFunctor<float, 2, "
+        {"at::native::multi_tensor_apply_kernel<at::native::TensorListMetadata<2>, at::native::UnaryOpFunctor<float, "
+         "2, "
          "1, 1>, at::native::Sqrt<float> >",
          "multi_tensor_apply_kernel<Sqrt>"},
         {"cub::detail::DeviceScanKernel<cub::detail::policy_hub<float, unsigned int>::Policy1000, float*, float*, 256>",

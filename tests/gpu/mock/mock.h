@@ -31,7 +31,6 @@ MockCall mock_begin(CUpti_CallbackId id, const void *parameters, const char *sym
 CUresult mock_end(MockCall *call, CUresult result);
 
 /* Activity records. A kernel that has not `ended` never does. */
-void mock_record_kernel(const MockCall *call, const char *symbol, Dim3 grid, Dim3 block, CUstream stream,
-                        bool ended);
+void mock_record_kernel(const MockCall *call, const char *symbol, Dim3 grid, Dim3 block, CUstream stream, bool ended);
 void mock_record_upload(const MockCall *call, size_t bytes, CUstream stream);
 void mock_record_migration(size_t bytes);
