@@ -9,7 +9,7 @@
 #include "inject/session.h"
 #include "toolchain/toolchain.h"
 
-enum { MOST_WORKERS = 12, LOWEST_PRIORITY = 19, SLOW_NS = 8000000 };
+enum { MOST_WORKERS = 12, NICENESS = 5, SLOW_NS = 8000000 };
 
 typedef enum JobState { JOB_WAITING, JOB_RUNNING, JOB_DONE } JobState;
 
@@ -51,7 +51,7 @@ static Job *next_job(void)
 static void *work(void *unused)
 {
     doing_own_work = true;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), LOWEST_PRIORITY);
+    setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
     pthread_mutex_lock(&lock);
     for (Job *job; (job = next_job());) {
         job->state = JOB_RUNNING;

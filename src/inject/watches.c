@@ -101,7 +101,8 @@ static void add_memory(Call *call, CUdeviceptr start, size_t size)
 
 static void asking_for_room(Call *call)
 {
-    snapshot_give_back_memory(context_of(call->context));
+    if (!quiet_any_capture())
+        snapshot_give_back_memory(context_of(call->context));
 }
 
 static void allocated(Call *call)
@@ -330,7 +331,7 @@ static const Watch watches[] = {
     {"cu@(ModuleGetGlobal_v2|LibraryGetGlobal)", .succeeded = gave_variable},
     {"cuMemAllocManaged", .before = allocating_managed, .succeeded = allocated_managed},
     {"cuMem@(AllocHost_v2|HostAlloc)", .succeeded = allocated_pinned},
-    {"cuMemCreate", .succeeded = created_memory},
+    {"cuMemCreate", .before = asking_for_room, .succeeded = created_memory},
     {"cuMemFree@(_v2|Async*|Host)", .before = freeing},
     {"cuMemGetInfo_v2", .before = asking_for_room},
     {"cuMemUnmap", .before = unmapping},
