@@ -14,7 +14,7 @@ set(lanewise --lanewise $<TARGET_FILE:lanewise>)
 set(workloads ${LW_PROGRAM_DIR}/bench_workloads)
 add_custom_target(bench-gpu-engine
     COMMAND python3 -B sampling.py ${lanewise} ${workloads}
-    COMMAND python3 -B times.py ${lanewise} ${workloads}
+    COMMAND python3 -B times.py ${lanewise} ${workloads} $<TARGET_FILE:bare_cupti>
     COMMAND python3 -B launches.py ${lanewise} ${workloads} $<TARGET_FILE:bare_cupti>
     COMMAND python3 -B whole_process.py ${lanewise} ${LW_PROGRAM_DIR}/bench_patterns
     COMMAND python3 -B pytorch.py ${lanewise}

@@ -10,7 +10,7 @@ os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"  # PyTorch asks for this, to b
 
 import torch
 
-WIDTH, LAYERS, HEADS, TOKENS, BATCH, WARM_UP_STEPS = 1024, 6, 16, 512, 32, 3
+WIDTH, LAYERS, HEADS, TOKENS, BATCH, WARM_UP_STEPS = 1024, 6, 16, 512, 128, 3
 
 
 class Layer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
@@ -43,6 +43,7 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.manual_seed(0)
     torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False
     with torch.device("cuda"):
         layers = [Layer() for _ in range(LAYERS)]
         batches = torch.randn(4, BATCH, TOKENS, WIDTH)

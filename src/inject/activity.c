@@ -40,9 +40,7 @@ static void read_buffer(Buffer *buffer, size_t size, bool is_final)
     CUpti_Activity *record = NULL;
     for (size_t seen = 1; api.cuptiActivityGetNextRecord(buffer->bytes, size, &record) == CUPTI_SUCCESS; seen++) {
         const KernelRecord *kernel =
-            record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || record->kind == CUPTI_ACTIVITY_KIND_KERNEL
-                ? (const KernelRecord *)record
-                : NULL;
+            record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? (const KernelRecord *)record : NULL;
         if (seen <= buffer->logged)
             continue;
         if (!is_final && (kernel ? !launches_is_finished(kernel) : transfers_is_unfinished(record)))
@@ -140,7 +138,7 @@ static void *flush_regularly(void *unused)
 {
     doing_own_work = true;
     while (!finished) {
-        const struct timespec limit = session_deadline(getenv("LW_X_SLOW") ? 20ull * FLUSH_PERIOD_NS : FLUSH_PERIOD_NS);
+        const struct timespec limit = session_deadline(FLUSH_PERIOD_NS);
         sem_timedwait(&alarm_bell, &limit);
         const unsigned asked = urgent_requests;
         activity_flush();
@@ -186,8 +184,7 @@ bool activity_start(Error *error)
         !cupti_ok(api.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer_back), "giving CUPTI buffers", error))
         return false;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (!cupti_ok(api.cuptiActivityEnable(!i && getenv("LW_X_SERIAL") ? CUPTI_ACTIVITY_KIND_KERNEL : kinds[i]),
-                      "asking CUPTI for times", error))
+        if (!cupti_ok(api.cuptiActivityEnable(kinds[i]), "asking CUPTI for times", error))
             return false;
     sem_init(&alarm_bell, 0, 0);
     owner = getpid();
