@@ -67,16 +67,23 @@ static bool report_files(Operands files, ReportOptions options, bool sweep_only,
     return ok;
 }
 
+static ReportFormat default_format(const char *output)
+{
+    if (output && string_ends_with(output, ".html"))
+        return REPORT_HTML;
+    return output && string_ends_with(output, ".sarif") ? REPORT_SARIF : REPORT_TEXT;
+}
+
 int command_report(int argc, char **argv)
 {
-    int format = REPORT_TEXT;
+    int format = -1;
     const char *output = NULL, *pattern = NULL;
     bool sweep_only = false;
     ReportOptions report = {0};
     const Option options[] = {
         {.name = "format",
          .argument = "text|json|csv|html|trace|sarif",
-         .help = "what to print (default: text)",
+         .help = "what to print (default: text, unless -o ends in .html or .sarif)",
          .choice = &format},
         {.name = "output",
          .letter = 'o',
@@ -103,7 +110,7 @@ int command_report(int argc, char **argv)
         .option_count = COUNT_OF(options),
     };
     const Operands files = options_parse(&usage, argc, argv);
-    report.format = (ReportFormat)format;
+    report.format = format < 0 ? default_format(output) : (ReportFormat)format;
     if (!files.count)
         return usage_error(&usage, "name a profile, as in `lanewise report lanewise.lw`");
     if (report.source && report.format != REPORT_TEXT)

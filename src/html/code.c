@@ -38,9 +38,11 @@ static bool is_name_byte(char c)
 static void add_labels(Text *text, const char *at, const char *end)
 {
     while ((at = memchr(at, '\n', (size_t)(end - at)))) {
-        const char *name = ++at;
-        while (at < end && (is_name_byte(*at) || isblank((unsigned char)*at)))
-            name += isblank((unsigned char)*at++) && name + 1 == at;
+        for (at++; at < end && isblank((unsigned char)*at);)
+            at++;
+        const char *name = at;
+        while (at < end && is_name_byte(*at))
+            at++;
         if (at < end && at > name && *at == ':')
             text_printf(text, "%.*s:\n", (int)MIN_OF(at - name, LONGEST_LINE), name);
     }

@@ -16,9 +16,9 @@ PROGRAMS = Path(os.environ["LW_PROGRAMS"])
 SOURCE = Path(__file__).resolve().parents[2]
 
 
-def lanewise(*words, cwd=None):
+def lanewise(*words, cwd=None, status=0):
     run = subprocess.run([BUILD / "bin/lanewise", *words], cwd=cwd, capture_output=True, text=True, check=False)
-    assert run.returncode == 0, f"lanewise {words} exited with {run.returncode}:\n{run.stderr}"
+    assert run.returncode == status, f"lanewise {words} exited with {run.returncode}:\n{run.stderr}"
     return run.stdout
 
 
