@@ -26,7 +26,7 @@ char *device_file_name(const Device *device, const char *extension)
     Text name = {0};
     bool gap = false;
     for (const unsigned char *at = (const unsigned char *)device->name; *at; at++) {
-        const unsigned char letter = *at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at;
+        const unsigned char letter = (unsigned char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
         const bool kept = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9') || letter >= 0x80;
         if (kept)
             text_printf(&name, "%s%c", gap && name.length ? "-" : "", letter);

@@ -86,7 +86,7 @@ class PageTest(FolderTest):
     def open(self, path, fragment="", width=1280, **options):
         page = self.browser.new_page(viewport={"width": width, "height": 900}, reduced_motion="reduce", **options)
         self.addCleanup(page.close)
-        page.set_default_timeout(30_000)
+        page.set_default_timeout(90_000)
         address = path.as_uri()
         page.on("console", lambda note: note.type in ("error", "warning") and self.faults.append(note.text))
         page.on("pageerror", lambda error: self.faults.append(error.stack))

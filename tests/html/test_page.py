@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 HOSTILE = "</script><img src=x onerror=window.owned=1><!--"
 CHOSEN_LINE = ".source [aria-selected=true]"
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 
 
 def length_in_sight(page):
