@@ -9,8 +9,8 @@
 
 /* The best on the programs that docs/prediction.md sets aside for choosing. */
 static const Predictor BEST_FOR_TIME = PREDICTOR_ANALYTICAL, BEST_FOR_POWER = PREDICTOR_CORRECTED;
-/* Measured over analytical time lay between these for nine in ten kernels of those programs. */
-static const double ANALYTICAL_LOW = 0.75, ANALYTICAL_HIGH = 1.5;
+/* Nine in ten of those kernels took 0.84 to 1.17 times the analytical time, but its constants were fitted to them. */
+static const double ANALYTICAL_LOW = 0.8, ANALYTICAL_HIGH = 1.3;
 /* No measurement is behind these: how much a ratio between two calibrated GPUs may be off, and a data sheet. */
 static const double SCALING_SPREAD = 1.15, DATA_SHEET_SPREAD = 1.4;
 
