@@ -73,14 +73,15 @@ def record(options: argparse.Namespace) -> int:
         profile = options.results / options.step / f"{folder.name}.lw"
         command = [options.lanewise, "run", "--quiet", "--engine", options.step, *flags, "-o", profile]
         command += [f"./{folder.name}", *case.get("args", [])]
-        if subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL).returncode:
+        if subprocess.call(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL):
             print(f"{folder.name} failed", file=sys.stderr)
             failed += 1
         elif options.step == "gpu":
             kernels = heaviest(ask(options, "report", profile)["kernels"], each_shape=False)
             rows = [",".join([*key_of(kernel)[:3], str(round(kernel["time_ns"]))]) for kernel in kernels]
-            (options.results / "wanted").mkdir(exist_ok=True)
-            (options.results / "wanted" / f"{folder.name}.csv").write_text("\n".join(["symbol,grid,block,time_ns", *rows, ""]))
+            wanted = options.results / "wanted" / f"{folder.name}.csv"
+            wanted.parent.mkdir(exist_ok=True)
+            wanted.write_text("\n".join(["symbol,grid,block,time_ns", *rows, ""]))
     return 1 if failed else 0
 
 
@@ -114,7 +115,9 @@ def kernels_of(program: str, options: argparse.Namespace) -> Iterator[Kernel]:
             print(f"{program}: the cpu engine has no such launch of {kernel['name']}", file=sys.stderr)
         elif not (options.each_shape and kernel["name"].startswith("prepare_")):
             predictions = {predictor: table[key] for predictor, table in predicted.items()}
-            yield Kernel(program, kernel["name"], kernel["time_ns"], watts.get(key[:3]), roofline_ns(counted[key]), predictions)
+            yield Kernel(
+                program, kernel["name"], kernel["time_ns"], watts.get(key[:3]), roofline_ns(counted[key]), predictions
+            )
 
 
 def print_row(title: str, kernels: list[Kernel], ratio_of: Callable[[Kernel], float], near: float) -> None:
@@ -127,7 +130,9 @@ def print_row(title: str, kernels: list[Kernel], ratio_of: Callable[[Kernel], fl
     print(f"| {title} | " + " | ".join(f"{figure:.1%}" for figure in figures) + f" | {close:.0%} | {twice:.0%} |")
 
 
-def print_table(kernels: list[Kernel], field: str, baseline: str, guess: Callable[[Kernel], float], near: float) -> None:
+def print_table(
+    kernels: list[Kernel], field: str, baseline: str, guess: Callable[[Kernel], float], near: float
+) -> None:
     def ratio(predictor: str) -> Callable[[Kernel], float]:
         return lambda kernel: float(kernel.predictions[predictor][field] or math.inf) / float(getattr(kernel, field))
 
@@ -181,7 +186,9 @@ def main() -> int:
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("--half", choices=("choose", "report"), help="only those programs")
     parser.add_argument("--gpu", default="h100", help="the GPU of the gpu step")
-    parser.add_argument("--each", action="store_true", help="also print each kernel's time, and predicted over measured")
+    parser.add_argument(
+        "--each", action="store_true", help="also print each kernel's time, and predicted over measured"
+    )
     parser.add_argument("--each-shape", action="store_true", help="count every launch shape, as for mechanisms/")
     parser.add_argument("--plot", type=Path, metavar="FILE.svg", help="draw predicted against measured")
     parser.add_argument("--lanewise", type=lambda text: Path(text).resolve(), default=ROOT / "build/bin/lanewise")

@@ -46,7 +46,7 @@ def draw_panel(panel: Panel, number: int) -> list[str]:
     band = [(low, low), (low, low * panel.band), (high / panel.band, high), (high, high), (high, high / panel.band)]
     parts = [
         f'<g transform="translate({LEFT + number * (LEFT + SIDE + RIGHT)},{TOP})">',
-        f'<text y="-14" font-size="14">{panel.title} of {len(panel.points)} kernels; the band is {panel.band_words}</text>',
+        f'<text y="-14" style="font-size: 14px">{panel.title} of {len(panel.points)} kernels; the band is {panel.band_words}</text>',
         f'<polygon points="{" ".join(place(*corner) for corner in [*band, (low * panel.band, low)])}" fill="{DOT}" opacity="0.1"/>',
     ]
     for tick in ticks:
@@ -72,8 +72,8 @@ def draw_panel(panel: Panel, number: int) -> list[str]:
 def draw(panels: list[Panel]) -> str:
     width, height = len(panels) * (LEFT + SIDE + RIGHT), TOP + SIDE + BOTTOM
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" font-family="sans-serif"'
-        f' font-size="12" fill="{INK}">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}">',
+        f"<style>text {{ font: 12px sans-serif; fill: {INK} }}</style>",
         '<rect width="100%" height="100%" fill="white"/>',
         *(part for number, panel in enumerate(panels) for part in draw_panel(panel, number)),
         "</svg>",

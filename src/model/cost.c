@@ -135,7 +135,7 @@ static Cost double_arithmetic(const PtxInsn *insn)
     const bool is_rough = ptx_has_modifier(insn, "ftz") && ptx_has_modifier(insn, "approx");
     switch (insn->op) {
     case PTX_OP_DIV: return DIVIDE_64;
-    case PTX_OP_RCP: return is_rough ? ONE_SPECIAL : RECIPROCAL_64;
+    case PTX_OP_RCP:
     case PTX_OP_RSQRT: return is_rough ? ONE_SPECIAL : RECIPROCAL_64;
     case PTX_OP_SQRT: return ROOT_64;
     case PTX_OP_SELP: return times(ONE_LOGIC, 2, 1);

@@ -139,20 +139,12 @@ static bool is_lighter_way(const View *view, const double *weights, uint32_t for
            (weights[other] > weights[index] || (weights[other] == weights[index] && other < index));
 }
 
-static bool encloses(const View *view, uint32_t head, uint32_t index)
-{
-    uint32_t loop = view->stretches[index].loop;
-    while (loop != PTX_NONE && loop != head)
-        loop = view->stretches[loop].outer_loop;
-    return loop == head;
-}
-
 static void count_runs(const View *view, const double *weights, uint32_t index)
 {
     Leg *leg = &view->legs[index];
     uint32_t fork = view->stretches[index].dominator;
     bool left_loop = false;
-    for (uint32_t loop = view->stretches[fork].loop; !encloses(view, loop, index);
+    for (uint32_t loop = view->stretches[fork].loop; !loop_holds(view->stretches, loop, index);
          loop = view->stretches[loop].outer_loop) {
         fork = loop;
         left_loop = true;
@@ -182,7 +174,7 @@ static void count_runs(const View *view, const double *weights, uint32_t index)
     }
 }
 
-/* The slowest warps make as much more than their share of calls as they do at the kernel's own calls. */
+/* `lead` is how many times the mean warp's calls a runner makes. */
 static void start_runs(const Course *self, const Part *part, const double lead[RUNNER_COUNT])
 {
     Leg *first = &self->legs[part->first_stretch];
@@ -191,6 +183,7 @@ static void start_runs(const Course *self, const Part *part, const double lead[R
         first->runs[runner] = first->visits / warps * lead[runner];
 }
 
+/* Every function is taken to be called as unevenly as the kernel's own calls are. */
 static void find_lead(const View *view, double lead[RUNNER_COUNT])
 {
     double calls[RUNNER_COUNT] = {0};

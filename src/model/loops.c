@@ -94,20 +94,12 @@ static void gather_loop(Stretch *stretches, const Indexes *predecessors, uint32_
     VEC_FREE(pending);
 }
 
-static bool is_within(const Stretch *stretches, uint32_t index, uint32_t head)
-{
-    uint32_t loop = stretches[index].loop;
-    while (loop != PTX_NONE && loop != head)
-        loop = stretches[loop].outer_loop;
-    return loop == head;
-}
-
 static void describe_loops(Stretch *stretches, const Stretch *stretch, const Site *last)
 {
     for (uint32_t loop = stretch->loop; loop != PTX_NONE; loop = stretches[loop].outer_loop) {
         stretches[loop].has_barrier |= last->kind == SITE_BARRIER;
         for (uint32_t i = 0; i < stretch->successor_count; i++)
-            if (!is_within(stretches, stretch->successors[i], loop))
+            if (!loop_holds(stretches, loop, stretch->successors[i]))
                 stretches[loop].trips_vary |= last->varies;
     }
 }

@@ -23,6 +23,15 @@ typedef struct Stretch {
     Schedule once, unrolled, unfenced;
 } Stretch;
 
+/* A `head` of PTX_NONE stands for the whole function. */
+static inline bool loop_holds(const Stretch *stretches, uint32_t head, uint32_t index)
+{
+    uint32_t loop = stretches[index].loop;
+    while (loop != PTX_NONE && loop != head)
+        loop = stretches[loop].outer_loop;
+    return loop == head;
+}
+
 typedef struct Outline {
     const PtxFunction *function;
     const Site *sites;

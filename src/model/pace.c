@@ -142,7 +142,7 @@ static void issue(Walker *self, const Schedule *schedule, const Node *node)
         self->copies = self->slots[node->slot];
     if (timing->interval > 0)
         self->free_at[timing->resource] = self->clock + timing->interval;
-    const double issuing = fmin(timing->issue, self->sites[node->site].cost.issues);
+    const double issuing = fminf(timing->issue, self->sites[node->site].cost.issues);
     charge(self, node->site, STALL_ISSUE, issuing);
     charge(self, node->site, timing->stall, timing->issue - issuing);
     self->clock += timing->issue;

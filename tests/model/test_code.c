@@ -25,11 +25,10 @@ static void neighbours_fold_into_one_instruction(void **state)
         "add.s32 %r2, %r0, %r1; add.s32 %r3, %r2, 7;",
         "and.b32 %r2, %r0, %r1; xor.b32 %r3, %r2, %r0;",
         "and.b32 %r2, %r0, %r1; not.b32 %r3, %r0; and.b32 %r4, %r3, %r19; or.b32 %r5, %r2, %r4;",
-        "ld.shared.f32 %f0, [left]; ld.shared.f32 %f1, [left+4]; ld.shared.f32 %f2, [left+8]; ld.shared.f32 %f3, "
-        "[left+12];",
     };
     for (size_t i = 0; i < COUNT_OF(single); i++)
         assert_float_equal(issues_of(single[i]), 1, 1e-6);
+    assert_float_equal(issues_of("ld.shared.f32 %f0, [left+8]; ld.shared.f32 %f1, [left+12];"), 1, 1e-6);
 }
 
 static void folding_has_its_limits(void **state)

@@ -132,7 +132,7 @@ __global__ void bitonic(unsigned *out)
     for (unsigned size = 2; size <= 512; size *= 2)
         for (unsigned distance = size / 2; distance; distance /= 2) {
             const unsigned other = self ^ distance;
-            if (other > self && keys[self] > keys[other] == !(self & size)) {
+            if (other > self && (keys[self] > keys[other]) == !(self & size)) {
                 const unsigned key = keys[self];
                 keys[self] = keys[other];
                 keys[other] = key;
