@@ -81,7 +81,10 @@ static void add_uneven_turns(Tally *self)
 {
     const Work *work = self->setting->work;
     const double pace = self->uneven_clocks / self->uneven_insns;
-    const double in_block = self->insns[RUNNER_MEAN_WARP] * work->warp_imbalance;
+    double in_block = 0;
+    VEC_EACH (row, work->rows)
+        in_block += row->warps;
+    in_block *= work->warp_imbalance / (self->setting->blocks * self->setting->block_warps);
     const double more = fmax(0, in_block - self->insns[RUNNER_SLOWEST_IN_BLOCK]) * pace;
     self->times.chain[RUNNER_SLOWEST_IN_BLOCK] += more;
     self->times.alone += more;

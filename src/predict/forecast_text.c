@@ -184,9 +184,9 @@ static void print_group(Page *page, const Forecast *forecast, const Widths *widt
 {
     const Label launches = label_plural(group->launches, "launch", "launches");
     page->indent = INDENT;
-    page_words(page, STYLE_BOLD, "%s", group->kernel ? group->kernel->name : "All kernels");
+    page_words(page, STYLE_BOLD, "%s", group->kernel ? group->kernel->name : "Total");
     if (!group->kernel)
-        page_words(page, STYLE_DIM, ": the sum of %s", launches.text);
+        page_words(page, STYLE_DIM, " of %s", launches.text);
     else if (group->shapes > 1)
         page_words(page, STYLE_DIM, ": the mean of %s in %s", launches.text,
                    label_plural(group->shapes, "shape", "shapes").text);
@@ -279,7 +279,7 @@ void forecast_print_text(const Forecast *forecast, size_t most_kernels, FILE *ou
     Arena arena = {0};
     Groups groups = groups_of(forecast, &arena);
     const size_t kernels = groups.count - 1, shown = kernels - 1 <= most_kernels ? kernels : most_kernels;
-    const size_t first = groups.items[0].launches > 1 ? 0 : 1;
+    const size_t first = kernels > 1 ? 0 : 1;
     const Widths widths = widths_of(&page, forecast, groups.items + first, 1 + shown - first);
     for (size_t i = first; i <= shown; i++)
         print_group(&page, forecast, &widths, &groups.items[i]);

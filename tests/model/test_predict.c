@@ -65,8 +65,24 @@ static void a_data_sheet_is_named_and_trusted_less(void **state)
     assert_true(json_number_at(t4, "time_ns") > json_number_at(h100, "time_ns"));
     assert_true(json_number_at(t4, "power_w") <= 70); /* its rated power */
     const char *text = run_ok(LANEWISE " predict p.lw --gpu 'h100, t4,H100-SXM'").out;
-    assert_int_equal(count_occurrences(text, "  calibrated\n"), 2); /* the total, and the kernel */
-    assert_int_equal(count_occurrences(text, "  data sheet\n"), 2);
+    assert_int_equal(count_occurrences(text, "  calibrated\n"), 1);
+    assert_int_equal(count_occurrences(text, "  data sheet\n"), 1);
+}
+
+static void several_kernels_get_a_total_and_the_longest_comes_first(void **state)
+{
+    (void)state;
+    const Fixture other = fixture_start((FixtureSpec){.engine = ENGINE_CPU, .symbol = "quick"});
+    fixture_log(&other, 1);
+    log_close(other.log);
+    Fixture fixture = fixture_start((FixtureSpec){.engine = ENGINE_CPU, .folder = other.folder, .symbol = "slow"});
+    fixture_log(&fixture, 32);
+    fixture_log(&fixture, 32);
+    fixture_save(&fixture, "p.lw");
+    const char *text = run_ok(LANEWISE " predict p.lw").out;
+    assert_contains(text, "Total of 3 launches");
+    assert_contains(strstr(text, "slow: each of 2 launches"), "quick\n");
+    assert_int_equal(json_array_size(json_at(predict("--kernel slow"), "kernels")), 1);
 }
 
 static void a_measured_time_is_used(void **state)
@@ -184,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_gpu_gets_time_power_and_energy_within_a_range),
         cmocka_unit_test(a_data_sheet_is_named_and_trusted_less),
+        cmocka_unit_test(several_kernels_get_a_total_and_the_longest_comes_first),
         cmocka_unit_test(a_measured_time_is_used),
         cmocka_unit_test(a_kernel_without_counts_gets_a_rough_time_or_none),
         cmocka_unit_test(a_kernel_that_cannot_launch_is_reported_as_that),
