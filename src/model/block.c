@@ -76,20 +76,27 @@ static void add_leg(Tally *self, const Outline *outline, uint32_t index, const L
     }
 }
 
-/* The engine has counted how far the slowest warps ran. What branches do not explain is turns of uneven loops. */
-static void add_uneven_turns(Tally *self)
+/* The cpu engine has counted how far the slowest warps ran. What branches do not explain is turns of uneven loops, and
+ * what they explain beyond it is ways that no one block takes all of. */
+static void match_counts(Tally *self)
 {
     const Work *work = self->setting->work;
-    const double pace = self->uneven_clocks / self->uneven_insns;
-    double in_block = 0;
+    double *chain = self->times.chain, in_block = 0;
     VEC_EACH (row, work->rows)
         in_block += row->warps;
     in_block *= work->warp_imbalance / (self->setting->blocks * self->setting->block_warps);
+    const double counted = in_block * (work->block_imbalance - 1);
+    const double explained = self->insns[RUNNER_SLOWEST] - self->insns[RUNNER_SLOWEST_IN_BLOCK];
+    if (work->traffic.source <= TRAFFIC_SAMPLED && explained > counted)
+        chain[RUNNER_SLOWEST] -= (chain[RUNNER_SLOWEST] - chain[RUNNER_SLOWEST_IN_BLOCK]) * (1 - counted / explained);
+    if (self->uneven_insns <= 0)
+        return;
+    const double pace = self->uneven_clocks / self->uneven_insns;
     const double more = fmax(0, in_block - self->insns[RUNNER_SLOWEST_IN_BLOCK]) * pace;
-    self->times.chain[RUNNER_SLOWEST_IN_BLOCK] += more;
+    chain[RUNNER_SLOWEST_IN_BLOCK] += more;
     self->times.alone += more;
     self->times.drain += more;
-    self->times.chain[RUNNER_SLOWEST] += fmax(0, in_block * work->block_imbalance - self->insns[RUNNER_SLOWEST]) * pace;
+    chain[RUNNER_SLOWEST] += fmax(0, in_block + counted - self->insns[RUNNER_SLOWEST]) * pace;
 }
 
 static double slowest_block(const Setting *setting, const BlockTimes *times)
@@ -108,8 +115,7 @@ BlockTimes block_times(const Course *course)
             if (course->legs[part->first_stretch + index].visits > 0)
                 add_leg(&self, &part->outline, index, &course->legs[part->first_stretch + index]);
     end_phase(&self);
-    if (self.uneven_insns > 0)
-        add_uneven_turns(&self);
+    match_counts(&self);
     self.times.slowest = slowest_block(self.setting, &self.times);
     return self.times;
 }
