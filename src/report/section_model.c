@@ -1,7 +1,11 @@
 /* A kernel's roofline, and the terms of its modelled time. docs/model.md lists the JSON names. */
 #include <math.h>
 
+#include "analysis/traffic.h"
 #include "report/sections.h"
+
+/* Of what L2 moves, below which DRAM counts as idle. */
+static const double NEGLIGIBLE_SHARE = 0.001;
 
 static const char *const level_words[LEVEL_COUNT] = {"L1", "L2", "DRAM"};
 
@@ -9,6 +13,19 @@ static Label label_rate(double giga, const char *unit)
 {
     const double value = giga < 999.5 ? giga : giga / 1000;
     return label_printf("%.*f %c%s", value < 9.995 ? 2 : value < 99.95, value, giga < 999.5 ? 'G' : 'T', unit);
+}
+
+/* At DRAM, had the launch found L2 empty. NaN if that is unknown, or if no byte would move. */
+static double cold_intensity(const EntryModel *model)
+{
+    const Traffic cold = entry_traffic(model, true);
+    const double bytes = cold.dram_read + cold.dram_written;
+    return cold.source != TRAFFIC_GUESSED && bytes >= 1 ? model->roofline.flops / bytes : (double)NAN;
+}
+
+static Label label_intensity(double intensity)
+{
+    return label_printf(intensity < 999.5 ? "%.3g FLOP/B" : "%.0f FLOP/B", intensity);
 }
 
 void print_roofline(Page *page, const EntryModel *model)
@@ -22,13 +39,16 @@ void print_roofline(Page *page, const EntryModel *model)
         page_words(page, STYLE_PLAIN, "no FLOPs");
     for (Level at = 0; at < LEVEL_COUNT; at++) {
         const RooflineLevel *level = &roofline->levels[at];
-        if (level->bytes < 1)
+        if (level->bytes <= NEGLIGIBLE_SHARE * roofline->levels[at == LEVEL_DRAM ? LEVEL_L2 : at].bytes) {
+            if (at == LEVEL_DRAM && cold_intensity(model) > 0)
+                page_words(page, STYLE_PLAIN, "; DRAM idle, or at %s if L2 were empty",
+                           label_intensity(cold_intensity(model)).text);
             continue;
+        }
         page_words(page, STYLE_PLAIN, "; %s %s (%s)", level_words[at], label_rate(level->gbs, "B/s").text,
                    label_percent(level->gbs / level->peak_gbs).text);
         if (roofline->flops > 0)
-            page_words(page, STYLE_PLAIN, level->intensity < 999.5 ? " at %.3g FLOP/B" : " at %.0f FLOP/B",
-                       level->intensity);
+            page_words(page, STYLE_PLAIN, " at %s", label_intensity(level->intensity).text);
     }
     page_end_line(page);
 }
@@ -68,6 +88,8 @@ json_t *roofline_json(const EntryModel *model)
                                       ratio_json(level->intensity), "gbs", ratio_json(level->gbs), "peak_gbs",
                                       whole_json(level->peak_gbs)));
     }
+    json_object_set_new(json_object_get(levels, level_name(LEVEL_DRAM)), "cold_intensity",
+                        ratio_json(cold_intensity(model)));
     for (Unit unit = 0; unit < UNIT_COUNT; unit++)
         json_object_set_new(shares, unit_name(unit),
                             ratio_json(estimate_share(&model->estimate, unit, model->time_ns)));
