@@ -189,7 +189,7 @@ static void print_next_steps(Page *page, const Digest *digest, const KernelRows 
     const size_t stem = command.length;
     if (digest->filtered)
         kernel = NULL;
-    if (kernel || first || abridged)
+    if (first || abridged || (rows->count && !digest->filtered))
         page_end_line(page);
     if (kernel) {
         text_add(&command, " --kernel ");
@@ -200,6 +200,11 @@ static void print_next_steps(Page *page, const Digest *digest, const KernelRows 
         command.length = stem;
         text_add(&command, " --all");
         print_step(page, "For the rest:", command.bytes);
+    }
+    if (path && rows->count && !digest->filtered) {
+        command.length = stem;
+        text_add(&command, " -o report.html");
+        print_step(page, "As a page:   ", command.bytes);
     }
     if (first)
         print_step(page, "For the rule:", label_printf("lanewise explain %s", first->rule).text);

@@ -5,13 +5,14 @@
 #include "report/text.h"
 
 enum { NAME_COLUMNS = 60, MARGIN = 3, ABRIDGED_LINES = 4 };
-enum { ALWAYS_IN_FULL = 3 }; /* after those, a minor finding gets only its title */
+enum { KERNELS_IN_FULL = 2 }; /* findings in kernels, however many on the timeline come before them */
+enum { ALWAYS_IN_FULL = 3 };  /* after those, a minor finding gets only its title */
 
 /* A finding that stands for its kernel's other lines with the same fix, and for the same line in other instances of
  * its template. */
 typedef struct Folded {
     const Finding *finding;
-    size_t others; /* instances */
+    size_t others;          /* instances */
     const char *other_rule; /* that has the very same fix, or NULL */
 } Folded;
 
@@ -22,13 +23,15 @@ static bool is_other_instance(const Finding *a, const Finding *b)
     if (!a->entry || !b->entry)
         return false;
     const size_t stem = strcspn(a->kernel->name, "<");
-    return a->kernel != b->kernel && a->kernel->name[stem] && strncmp(a->kernel->name, b->kernel->name, stem + 1) == 0 &&
-           place_compare(a->place, b->place) == 0 && strcmp(a->rule, b->rule) == 0;
+    return a->kernel != b->kernel && a->kernel->name[stem] &&
+           strncmp(a->kernel->name, b->kernel->name, stem + 1) == 0 && place_compare(a->place, b->place) == 0 &&
+           strcmp(a->rule, b->rule) == 0;
 }
 
 static bool is_same_advice(const Finding *a, const Finding *b)
 {
-    return a->entry && b->entry && a->kernel == b->kernel && place_compare(a->place, b->place) == 0 && strcmp(a->fix, b->fix) == 0;
+    return a->entry && b->entry && a->kernel == b->kernel && place_compare(a->place, b->place) == 0 &&
+           strcmp(a->fix, b->fix) == 0;
 }
 
 static FoldedList fold(const Digest *digest)
@@ -39,7 +42,8 @@ static FoldedList fold(const Digest *digest)
         if (finding->leader != finding)
             continue;
         size_t at = 0;
-        while (at < list.count && !is_other_instance(list.items[at].finding, finding) && !is_same_advice(list.items[at].finding, finding))
+        while (at < list.count && !is_other_instance(list.items[at].finding, finding) &&
+               !is_same_advice(list.items[at].finding, finding))
             at++;
         if (at == list.count)
             VEC_PUSH(list, (Folded){.finding = finding});
@@ -68,7 +72,7 @@ static void print_title(Page *page, size_t number, const Folded *folded, bool al
     if (folded->other_rule)
         page_words(page, STYLE_PLAIN, " and %s", folded->other_rule);
     if (name)
- page_words(page, STYLE_PLAIN, " in %s", name);
+        page_words(page, STYLE_PLAIN, " in %s", name);
     if (folded->others)
         page_words(page, STYLE_PLAIN, " and %s",
                    label_plural(folded->others, "other instance", "other instances").text);
@@ -143,15 +147,21 @@ size_t print_findings(Page *page, const Digest *digest, Extent extent)
 {
     FoldedList list = fold(digest);
     const bool is_whole = extent.in_full == SIZE_MAX;
-    size_t in_full = MIN_OF(extent.in_full, list.count);
-    while (!is_whole && in_full > ALWAYS_IN_FULL && list.items[in_full - 1].finding->minor)
-        in_full--;
+    size_t in_full = 0, of_kernels = 0;
+    bool follows_details = true;
     for (size_t i = 0; i < list.count && i < extent.most; i++) {
-        if (i <= in_full)
+        const Finding *finding = list.items[i].finding;
+        const bool has_details =
+            is_whole || i < (finding->minor ? MIN_OF(extent.in_full, (size_t)ALWAYS_IN_FULL) : extent.in_full) ||
+            (finding->entry && !finding->minor && of_kernels < KERNELS_IN_FULL);
+        if (has_details || follows_details)
             page_end_line(page);
-        print_title(page, i + 1, &list.items[i], i >= in_full);
-        if (i < in_full)
-            print_details(page, digest, list.items[i].finding, is_whole ? SIZE_MAX : ABRIDGED_LINES);
+        print_title(page, i + 1, &list.items[i], !has_details);
+        if (has_details)
+            print_details(page, digest, finding, is_whole ? SIZE_MAX : ABRIDGED_LINES);
+        in_full += has_details;
+        of_kernels += finding->entry != NULL;
+        follows_details = has_details;
     }
     if (list.count > extent.most) {
         page_words(page, STYLE_DIM, "and %s",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "report/names.h"
 #include "report/text.h"
 
 enum { GAP = 2, WIDEST_NAME = 64, NARROWEST_NAME = 28 };
@@ -128,12 +129,28 @@ static const struct {
     {"Block", block_cell, false},       {"Occupancy", occupancy_cell, false}, {"Regs", registers_cell, false},
 };
 
+/* With the line that tells it from its namesakes, if there is room for that. The caller frees it. */
+static char *row_name(const KernelRow *row, const char *distinct, size_t width)
+{
+    const bool has_line = strstr(distinct, " at ") && page_columns(distinct) <= width;
+    return has_line ? alloc_string(distinct) : short_name(row->main->kernel->name, width);
+}
+
+static const char **names_of(const KernelRow *rows, size_t count, Arena *arena)
+{
+    const ProfileEntry **entries = ARENA_NEW(arena, const ProfileEntry *, count);
+    for (size_t r = 0; r < count; r++)
+        entries[r] = rows[r].main;
+    return distinct_names(entries, count, arena);
+}
+
 /* Fills in each column's width with its gap, or 0 to leave it out, and returns the width for names. */
-static size_t choose_widths(const Page *page, const KernelRow *rows, size_t count, Cell cell, size_t *widths)
+static size_t choose_widths(const Page *page, const KernelRow *rows, const char *const *names, size_t count, Cell cell,
+                            size_t *widths)
 {
     size_t name_width = strlen("Kernel");
     for (size_t r = 0; r < count; r++) {
-        char *name = short_name(rows[r].main->kernel->name, WIDEST_NAME);
+        char *name = row_name(&rows[r], names[r], WIDEST_NAME);
         const size_t needed = page_columns(name);
         name_width = MAX_OF(name_width, MIN_OF(needed, (size_t)WIDEST_NAME));
         free(name);
@@ -169,7 +186,9 @@ void print_kernel_table(Page *page, const Digest *digest, const KernelRows *rows
     }
     const size_t shown = rows->count - 1 <= most ? rows->count : most; /* a line for "1 more" would save nothing */
     size_t widths[COUNT_OF(columns)] = {0};
-    const size_t name_width = choose_widths(page, rows->items, shown, cell, widths);
+    Arena arena = {0};
+    const char **names = names_of(rows->items, shown, &arena);
+    const size_t name_width = choose_widths(page, rows->items, names, shown, cell, widths);
 
     page_left(page, STYLE_BOLD, "Kernel", name_width);
     for (size_t c = 0; c < COUNT_OF(columns); c++)
@@ -177,7 +196,7 @@ void print_kernel_table(Page *page, const Digest *digest, const KernelRows *rows
     page_end_line(page);
     double rest_ns = cell.total_ns;
     for (cell.row = rows->items; cell.row < rows->items + shown; cell.row++) {
-        char *name = short_name(cell.row->main->kernel->name, name_width);
+        char *name = row_name(cell.row, names[cell.row - rows->items], name_width);
         page_left(page, STYLE_PLAIN, name, name_width);
         free(name);
         for (size_t c = 0; c < COUNT_OF(columns); c++)
@@ -185,6 +204,7 @@ void print_kernel_table(Page *page, const Digest *digest, const KernelRows *rows
         page_end_line(page);
         rest_ns -= or_zero(cell.row->time_ns);
     }
+    arena_free(&arena);
     if (shown < rows->count) {
         page_words(page, STYLE_DIM, "and %zu more kernels, with %s of the time", rows->count - shown,
                    label_percent(fmax(rest_ns, 0) / cell.total_ns).text);
