@@ -2,6 +2,7 @@
 
 #include "advice/words.h"
 #include "record/access.h"
+#include "symbol/symbol.h"
 
 /* Of the kernel's cost: that one line must waste, or many lines together. */
 static const double LEAST_SHARE = 0.01, LEAST_SPREAD_SHARE = 0.1;
@@ -90,6 +91,17 @@ bool access_is_consecutive(const Access *access)
     const double packed = (double)access->step->counts->enabled * step_bytes(access->step) / (double)SECTOR_BYTES;
     return access->cost.actual >= 0.9 * packed && access->address.spread > SPREAD_COARSE &&
            (access->cost.actual <= 1.5 * access->cost.ideal || access->layout.kind == LAYOUT_CONTIGUOUS);
+}
+
+void add_shared_array(Text *text, const Access *access)
+{
+    if (!access->address.variable) {
+        text_add(text, "the shared array");
+        return;
+    }
+    char *name = symbol_variable_name(access->address.variable->name);
+    text_printf(text, "`%s`", name);
+    free(name);
 }
 
 Site *blame_access_line(Remedy *remedy, const AccessLine *line, PtxSpace space)

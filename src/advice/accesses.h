@@ -42,5 +42,7 @@ bool access_has_pattern(const Access *access);
 /* Whether the lanes of a global access take consecutive elements, one each. */
 bool access_is_consecutive(const Access *access);
 
+/* Appends the name of the shared array that it uses, or words in its place. */
+void add_shared_array(Text *text, const Access *access);
 /* Blames the line, and starts its evidence: "32 sectors a request where 4 would do: in the load, ". */
 Site *blame_access_line(Remedy *remedy, const AccessLine *line, PtxSpace space);

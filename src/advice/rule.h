@@ -66,3 +66,5 @@ KERNEL_RULES(RULE)
 
 /* Neighbouring elements that a thread moves one at a time, which is both uncoalesced and narrow. */
 void find_split_vectors(const Subject *subject, Remedies *remedies);
+/* The part of missed-reuse that is between the threads of a block. */
+void find_missed_tiles(const Subject *subject, Remedies *remedies);

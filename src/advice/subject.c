@@ -41,6 +41,7 @@ Subject subject_of(const EntryModel *model, Code *code)
         step.code = code_around(code, step.insn);
         step.loop = loop_around(code, step.insn);
         self.instructions += step.work->warps;
+        self.requests += step.work->requests + step.work->shared_requests;
         self.inputs |= inputs_read_by(&step);
         self.cooperates |= step_is_barrier(&step) || step.counts->shared_requests;
         VEC_PUSH(self.steps, step);

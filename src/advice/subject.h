@@ -26,9 +26,10 @@ typedef struct Subject {
     StepList steps; /* in order of instruction */
     Place heading;  /* of the kernel: the line for findings about its launch */
     LaunchShape shape;
-    double warps, instructions; /* that it starts; warp instructions */
-    unsigned inputs;            /* the built-in variables that it reads */
-    bool cooperates;            /* a block's threads meet at barriers or in shared memory, so its size is not free */
+    double warps;                  /* that it starts */
+    double instructions, requests; /* of warps; the second to any memory */
+    unsigned inputs;               /* the built-in variables that it reads */
+    bool cooperates;               /* a block's threads meet at barriers or in shared memory, so its size is not free */
 } Subject;
 
 Subject subject_of(const EntryModel *model, Code *code);

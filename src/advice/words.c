@@ -19,6 +19,13 @@ void names_add(Names *names, char *name)
         VEC_PUSH(*names, name);
 }
 
+void names_free(Names *names)
+{
+    VEC_EACH (name, *names)
+        free(*name);
+    VEC_FREE(*names);
+}
+
 static int by_spelling(const void *left, const void *right)
 {
     return strcmp(*(char *const *)left, *(char *const *)right);
@@ -35,9 +42,8 @@ void add_names(Text *text, Names *names, const char *otherwise)
             text_printf(text, "%s`%s`", !i ? "" : i + 1 < names->count ? ", " : " and ", names->items[i]);
         else if (i == MOST_NAMES)
             text_add(text, " and the others");
-        free(names->items[i]);
     }
-    VEC_FREE(*names);
+    names_free(names);
 }
 
 char *global_array_name(const Subject *subject, const Step *step)

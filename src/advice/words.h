@@ -9,6 +9,7 @@ typedef VEC(char *) Names;
 
 /* Takes over the name, which may be NULL. */
 void names_add(Names *names, char *name);
+void names_free(Names *names);
 /* Appends "`a`, `b` and `c`", or `otherwise` if there are none, and frees the list. */
 void add_names(Text *text, Names *names, const char *otherwise);
 

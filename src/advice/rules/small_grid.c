@@ -14,6 +14,7 @@ static const double MOST_FILL = 0.125;      /* of the GPU's warps, where all mul
 static const double LEAST_SPEEDUP = 1.02;   /* a launch that has next to no work is not too small for it */
 static const double LEAST_LONG_NS = 4000;   /* of a launch for which a rewrite can gain anything */
 static const double LEAST_CURE = 1.1;       /* a change to such a launch that gains less is not its cure */
+static const double NEAR_TIE = 1.05;
 static const double WORTH_A_REWRITE = 1.25; /* over what a change to the launch alone gains */
 
 static double capacity_in_threads(const Subject *subject)
@@ -56,15 +57,15 @@ static bool try_smaller_blocks(const Subject *subject, Remedy *remedy)
 }
 
 /* The least split that gains nearly as much as any. */
-static double best_ways(const Subject *subject, const Sharing *shared, uint32_t threads)
+static double best_ways(const Subject *subject, const Sharing *sharing, uint32_t threads)
 {
     const double most =
-        fmin(shared->longest.iterations / LEAST_ITERATIONS_LEFT, capacity_in_threads(subject) / shared->threads);
+        fmin(sharing->longest.iterations / LEAST_ITERATIONS_LEFT, capacity_in_threads(subject) / sharing->threads);
     double best = 0, best_ns = INFINITY;
     for (uint64_t ways = 2; (double)ways <= most; ways *= 2) {
-        Work work = work_shared(subject, shared, (double)ways, threads);
+        Work work = work_shared(subject, sharing, (double)ways, threads);
         const double time_ns = subject_time_ns(subject, &work);
-        if (time_ns * 1.05 < best_ns) {
+        if (time_ns * NEAR_TIE < best_ns) {
             best = (double)ways;
             best_ns = time_ns;
         }
@@ -75,20 +76,20 @@ static double best_ways(const Subject *subject, const Sharing *shared, uint32_t 
 
 static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
 {
-    const Sharing shared = sharing_of(subject);
-    const bool keeps_block = subject->cooperates || (shared.spans_grid && subject->shape.threads >= SPLIT_BLOCK / 2);
+    const Sharing sharing = sharing_of(subject);
+    const bool keeps_block = subject->cooperates || (sharing.spans_grid && subject->shape.threads >= SPLIT_BLOCK / 2);
     const uint32_t threads = keeps_block ? subject->shape.threads : SPLIT_BLOCK;
-    const bool may_share = shared.count && (shared.spans_grid || !has_fixed_shape(subject));
-    const double ways = may_share ? best_ways(subject, &shared, threads) : 0;
+    const bool may_share = sharing.count && (sharing.spans_grid || !has_fixed_shape(subject));
+    const double ways = may_share ? best_ways(subject, &sharing, threads) : 0;
     if (ways == 0)
         return false;
-    remedy_set_work(remedy, work_shared(subject, &shared, ways, threads));
-    remedy->rough = subject->cooperates && !shared.spans_grid;
+    remedy_set_work(remedy, work_shared(subject, &sharing, ways, threads));
+    remedy->rough = subject->cooperates && !sharing.spans_grid;
     const uint64_t blocks = remedy->after.shape.blocks;
-    const uint32_t line = shared.longest.end->place.line;
-    if (shared.spans_grid && blocks * threads <= subject->shape.blocks * subject->shape.threads)
+    const uint32_t line = sharing.longest.end->place.line;
+    if (sharing.spans_grid && blocks * threads <= subject->shape.blocks * subject->shape.threads)
         return false;
-    if (shared.spans_grid) {
+    if (sharing.spans_grid) {
         text_printf(&remedy->fix,
                     "Launch %" PRIu64 " blocks of %u threads. The loop at line %u strides by the grid, so "
                     "it needs no change.",
@@ -98,10 +99,10 @@ static bool try_sharing_a_loop(const Subject *subject, Remedy *remedy)
     text_printf(&remedy->fix,
                 "Let %.0f threads share the %.0f iterations that one runs in the loop at line %u, in %" PRIu64
                 " block%s of %u threads.",
-                ways, shared.longest.iterations, line, blocks, blocks == 1 ? "" : "s", threads);
-    if (shared.count > 1)
+                ways, sharing.longest.iterations, line, blocks, blocks == 1 ? "" : "s", threads);
+    if (sharing.count > 1)
         text_add(&remedy->fix, " Do the same in the other loops.");
-    if (shared.sums)
+    if (sharing.sums)
         text_printf(&remedy->fix,
                     " Each keeps its part of the result in a local variable; combine the parts at the end, with %s.",
                     ways > MOST_ATOMIC_WAYS ? "shuffles and one atomicAdd for each block" : "shuffles or atomicAdd");
