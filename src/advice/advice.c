@@ -56,11 +56,12 @@ static Candidate *candidate_for(Adviser *self, const Rule *rule, const ProfileKe
  * may overrate the waste, and the more so the more of the time it gives to that. */
 static double saved_share(const Subject *subject, const Remedy *remedy)
 {
-    double left = fmin(1, (subject_time_ns(subject, &remedy->after) + remedy->added_ns) / remedy->before_ns);
+    const double modelled_ns = subject->model->estimate.time_ns;
+    double left = fmin(1, (subject_time_ns(subject, &remedy->after) + remedy->added_ns) / modelled_ns);
     if (remedy->rough)
         left = (1 + left) / 2;
-    if (subject->entry->device->engine == ENGINE_GPU && subject->entry->sum.timed && subject->model->device_known)
-        left *= pow(fmin(2, fmax(1, subject->model->estimate.time_ns / subject->model->time_ns)), 1 - left);
+    if (subject->entry->device->engine == ENGINE_GPU && subject->model->device_known)
+        left *= pow(fmin(2, fmax(1, modelled_ns / subject->model->time_ns)), 1 - left);
     return left > 0 && left < 1 ? 1 - left : 0;
 }
 

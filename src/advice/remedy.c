@@ -8,7 +8,6 @@ Remedy *remedy_start(Remedies *remedies, const Subject *subject)
 {
     Remedy *remedy = alloc_zeroed(1, sizeof *remedy);
     remedy->after = work_copy(&subject->model->work);
-    remedy->before_ns = subject->model->estimate.time_ns;
     VEC_PUSH(*remedies, remedy);
     return remedy;
 }

@@ -18,7 +18,6 @@ typedef struct Remedy {
     VEC(Site) sites;
     Text fix;
     Work after;
-    double before_ns;     /* the model's time without it */
     double added_ns;      /* of waits that the fix brings, and that no row can stand for */
     double least_speedup; /* below which it is not worth a mention; 0 for waste that always is */
     bool rough;           /* as in Finding: only half of what `after` saves is promised */

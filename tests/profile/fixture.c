@@ -30,7 +30,7 @@ static char *ptx_for(const char *symbol, const char *source)
                          "%s 2 0\n"
                          "ld.global.f32 %%r1, [%%rd2];\n"
                          "%s 3 0\n"
-                         "st.global.f32 [%%rd0], %%r1;\n"
+                         "st.global.f32 [%%rd2], %%r1;\n"
                          "ret;\n}\n"
                          "%s 1 \"%s\"\n",
                          symbol, loc, loc, loc, loc, *source ? ".file" : "//", source);

@@ -6,9 +6,9 @@
 #include "advice/sharing.h"
 #include "advice/words.h"
 #include "ptx/flow.h"
-#include "record/access.h"
 
 enum { LARGEST_IN_REGISTERS = 512, LARGEST_CALL_FRAMES = 128, LEAST_SPILL = 16, WORD_BYTES = 4 };
+enum { REGISTER_UNIT = 8, MOST_REGISTERS = 255 };
 
 static const double LEAST_SHARE = 0.01; /* of the kernel's instructions, that use local memory */
 
@@ -86,7 +86,7 @@ static void advise_on_array(const Subject *subject, uint64_t bytes, bool by_lane
     if (to_shared)
         remedy->after.shape.shared_bytes = (uint32_t)shared_bytes;
     else if (to_registers && subject->shape.registers)
-        remedy->after.shape.registers = MIN_OF(subject->shape.registers + (uint32_t)bytes / WORD_BYTES, 255);
+        remedy->after.shape.registers = MIN_OF(subject->shape.registers + (uint32_t)bytes / WORD_BYTES, MOST_REGISTERS);
     if (to_registers)
         keep_in_registers(subject, remedy);
     VEC_EACH (step, subject->steps)
@@ -130,37 +130,23 @@ static void find_arrays(const Subject *subject, uint64_t bytes, Remedies *remedi
     advise_on_array(subject, bytes, by_lane > 0, remedy);
 }
 
-/* ptxas does not say where it spills. Each word is taken to be stored and loaded once in each run of the code that
- * holds most of the instructions. */
+/* The model prices spills by the size of the stack, since ptxas does not say where they are. */
 static void find_spills(const Subject *subject, uint32_t bytes, Remedies *remedies)
 {
-    const Step *carrier = subject->steps.items;
-    double weighted = 0;
-    VEC_EACH (step, subject->steps) {
-        weighted += step->work->warps * step->work->warps;
-        carrier = step->work->warps > carrier->work->warps ? step : carrier;
-    }
-    const double words = (double)bytes / WORD_BYTES;
-    const double requests = fmin(2 * words * weighted / subject->instructions, subject->instructions);
-    Work spilling = work_copy(&subject->model->work);
-    WorkRow *row = &spilling.rows.items[carrier->row];
-    row->wavefronts += requests; /* they cost L1 a pass each, and their waits mostly overlap */
-    row->l2_sectors += requests / 2 * WARP_LANES * WORD_BYTES / SECTOR_BYTES;
-
     Remedy *remedy = remedy_start(remedies, subject);
-    remedy->before_ns = subject_time_ns(subject, &spilling);
-    remedy->after.shape.registers = MIN_OF(subject->shape.registers + (uint32_t)words, 255);
+    LaunchShape *shape = &remedy->after.shape;
+    shape->local_bytes -= MIN_OF(bytes, shape->local_bytes);
+    shape->registers = MIN_OF(ROUND_UP(shape->registers + bytes / WORD_BYTES, REGISTER_UNIT), MOST_REGISTERS);
     remedy->rough = true;
-    work_free(&spilling);
     text_printf(&remedy_blame_line(remedy, subject->heading)->evidence,
                 "ptxas spills %u bytes a thread to local memory, since it may use only %u registers", bytes,
                 subject->shape.registers);
-    if (subject->shape.registers >= 255)
+    if (subject->shape.registers >= MOST_REGISTERS)
         text_add(&remedy->fix, "Keep fewer values alive at once: unroll less, give a thread a smaller tile, or split "
                                "the kernel in two.");
     else
         text_printf(&remedy->fix, "Allow it about %u registers: %s.",
-                    ROUND_UP(remedy->after.shape.registers, 8u) - (remedy->after.shape.registers > 248),
+                    shape->registers,
                     subject->kernel->max_threads.x ? "ask for fewer threads or blocks in __launch_bounds__"
                                                    : "raise or drop -maxrregcount or __maxnreg__");
 }
@@ -175,7 +161,7 @@ void find_local_memory(const Subject *subject, Remedies *remedies)
     const uint64_t bytes = MIN_OF(frame.declared_bytes, (uint64_t)kernel->local_bytes);
     if (bytes)
         find_arrays(subject, bytes, remedies);
-    if (kernel->local_bytes != LOG_UNKNOWN && subject->shape.registers && subject->instructions > 0 &&
+    if (kernel->local_bytes != LOG_UNKNOWN && subject->shape.registers &&
         kernel->local_bytes >= bytes + (frame.calls ? LARGEST_CALL_FRAMES : LEAST_SPILL))
         find_spills(subject, kernel->local_bytes - (uint32_t)bytes, remedies);
 }

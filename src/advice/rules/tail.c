@@ -30,7 +30,7 @@ static void advise(const Subject *subject, uint64_t at_once, Remedy *remedy)
                     whole, at_once, sharing.longest.end->place.line);
         return;
     }
-    const double now_ns = remedy->before_ns, even_ns = subject_time_ns(subject, &remedy->after);
+    const double now_ns = subject->model->estimate.time_ns, even_ns = subject_time_ns(subject, &remedy->after);
     const uint32_t threads =
         subject->cooperates ? 0 : best_block_size(subject, SMALLEST_BLOCK, subject->shape.threads / 2);
     Work finer = work_regrouped(subject, threads ? threads : subject->shape.threads);
