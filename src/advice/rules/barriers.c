@@ -18,6 +18,7 @@ typedef struct Stretch {
     double loads, stores;          /* lanes */
     double barrier_lanes;
     bool uses_global, uses_shared, multiplies;
+    bool picks_lanes; /* it tests threadIdx.x, and not only the row that a thread is in */
 } Stretch;
 
 static bool uses_memory(const Step *step)
@@ -56,6 +57,8 @@ static Stretch stretch_from(const Subject *subject, const Step *first)
             *(writes ? &self.stores : &self.loads) += step->work->lanes;
         self.uses_global |= step->counts->global_requests > 0;
         self.uses_shared |= step->counts->shared_requests > 0;
+        self.picks_lanes |= op == PTX_OP_BRA && step->insn->guard != PTX_NONE &&
+                            step->code->values.registers[step->insn->guard].inputs & INPUT_THREAD_X;
         self.multiplies |= (op == PTX_OP_MUL || op == PTX_OP_FMA || op == PTX_OP_DIV) &&
                            ptx_type_kind(step->insn->types[0]) == PTX_KIND_FLOAT;
     }
@@ -66,8 +69,9 @@ static Stretch stretch_from(const Subject *subject, const Step *first)
 static bool is_tree(const Subject *subject, const Stretch *stretch)
 {
     const double stores = stretch->stores / stretch->barrier_lanes * log2(subject->shape.threads);
-    return stretch->uses_global != stretch->uses_shared && !stretch->multiplies && stores > 0.4 && stores < 2.6 &&
-           stretch->loads >= 0.9 * stretch->stores && stretch->loads <= 2.1 * stretch->stores;
+    return stretch->uses_global != stretch->uses_shared && stretch->picks_lanes && !stretch->multiplies &&
+           stores > 0.4 && stores < 2.6 && stretch->loads >= 0.9 * stretch->stores &&
+           stretch->loads <= 2.1 * stretch->stores;
 }
 
 static void replace_tree(const Subject *subject, const Stretch *stretch, Remedy *remedy)

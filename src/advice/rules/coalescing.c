@@ -102,7 +102,10 @@ static void advise(const Context *context, const CureList *group, Remedies *reme
     add_names(&arrays, &names, "the array");
     sector_cure_word(context, first, arrays.bytes, &remedy->fix);
     text_free(&arrays);
-    remedy->rough = first->kind >= CURE_SHARE_LIST;
+    /* Where some threads' elements straddle a sector, they need another layout before they can be a vector. */
+    const Access *worst = &first->line->worst;
+    const bool straddles = first->kind == CURE_VECTOR && worst->sample.cost > worst->layout.stride;
+    remedy->rough = first->kind >= CURE_SHARE_LIST || straddles;
     if (first->kind == CURE_WARP_PER_ROW)
         remedy_set_work(remedy, work_shared(subject, &context->sharing, WARP_LANES, SHARING_BLOCK));
     coalesce(remedy, group);

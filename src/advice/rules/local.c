@@ -145,8 +145,7 @@ static void find_spills(const Subject *subject, uint32_t bytes, Remedies *remedi
         text_add(&remedy->fix, "Keep fewer values alive at once: unroll less, give a thread a smaller tile, or split "
                                "the kernel in two.");
     else
-        text_printf(&remedy->fix, "Allow it about %u registers: %s.",
-                    shape->registers,
+        text_printf(&remedy->fix, "Allow it about %u registers: %s.", shape->registers,
                     subject->kernel->max_threads.x ? "ask for fewer threads or blocks in __launch_bounds__"
                                                    : "raise or drop -maxrregcount or __maxnreg__");
 }
