@@ -137,6 +137,7 @@ static __attribute__((noinline)) void begin_store(Span *span)
     span->data = NULL;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): it is an OpMove
 void checked_move(Gang *gang, const Op *op, const Plan *plan, char *first)
 {
     const bool shared = (plan->shape & SHAPE_SHARED) != 0;

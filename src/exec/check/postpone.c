@@ -69,7 +69,7 @@ static void catch_up(Postponed *postponed, Target *target, uint64_t parts)
                               .warps = shape->warps,
                               .contiguous_warps = shape->contiguous_warps,
                               .number = read->number,
-.size = access_size(&read->op->access)},
+                              .size = access_size(&read->op->access)},
                       read->time);
     }
     postponed->reads.count = kept;
@@ -96,7 +96,8 @@ bool postpone(const Span *span)
     if (postponed->reads.count == MOST_READS || postponed->shapes.count == MOST_SHAPES)
         catch_up(postponed, NULL, 0);
     const Read read = {
-        span->gang, span->op, span->target, parts, check->order.now, (uint32_t)span->start, shape_of(postponed, span), span->number};
+        span->gang,  span->op, span->target, parts, check->order.now, (uint32_t)span->start, shape_of(postponed, span),
+        span->number};
     VEC_PUSH(postponed->reads, read);
     activity->postponed |= parts;
     return true;

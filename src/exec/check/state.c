@@ -189,7 +189,8 @@ SiteCheck *site_check_grow(WorkerCheck *check, uint32_t number)
 uint32_t number_access(KernelCheck *kernel, const Op *op, const Op *call)
 {
     if (kernel->access_count == CELL_SITES) {
-        findings_warn("A kernel has more accesses than the race tool can tell apart, so the rest are not checked for races.");
+        findings_warn(
+            "A kernel has more accesses than the race tool can tell apart, so the rest are not checked for races.");
         return 0;
     }
     kernel->accesses[kernel->access_count] = (Numbered){op, call, NULL};

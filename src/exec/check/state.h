@@ -72,7 +72,7 @@ typedef struct KernelCheck {
     uint32_t dynamic_base;
     uint64_t written_through; /* a set of Sources, from survey.h */
     Map number_of_call;
-    Numbered *accesses;      /* by number */
+    Numbered *accesses; /* by number */
     uint32_t access_count;
     PtxFlow *flows; /* by function index; made when needed, under the kernel's lock */
 } KernelCheck;
@@ -197,7 +197,7 @@ typedef struct Span {
     int32_t low, high;
     const GangMask *lanes;
     uint32_t warps, contiguous_warps;
-    uint64_t plan; /* its serial, or 0 */
+    uint64_t plan;   /* its serial, or 0 */
     uint32_t number; /* of its Numbered */
     uint32_t size;
     bool stores, strong;

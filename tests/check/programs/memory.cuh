@@ -256,7 +256,7 @@ CASE(registered_host_pointer)
 
 __global__ void pack_after_byte(int *out, int offset)
 {
-    __shared__ __align__(8) char bytes[64];
+    __shared__ __align__(8) unsigned char bytes[64];
     *(int *)(bytes + offset) = 5; // BUG misaligned_shared misaligned
     __syncthreads();
     *out = bytes[*out + 3];

@@ -432,11 +432,11 @@ CASE(numbered_barrier)
     produce_and_consume<<<1, 96>>>(out.at);
 }
 
-#pragma nv_diag_suppress static_var_with_dynamic_init
 __global__ void copy_asynchronously(const int *in, int *out)
 {
     __shared__ __align__(16) int tile[128];
-    __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+    __shared__ uint64_t word;
+    auto &barrier = reinterpret_cast<cuda::barrier<cuda::thread_scope_block> &>(word);
     const auto block = cooperative_groups::this_thread_block();
     if (!threadIdx.x)
         init(&barrier, blockDim.x);

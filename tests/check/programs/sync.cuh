@@ -170,7 +170,7 @@ CASE(absent_lane_is_not_used)
 
 __global__ void cross_barriers(int *out)
 {
-    if (threadIdx.x < 32)
+    if (threadIdx.x < 32)                // NOLINT(bugprone-branch-clone): their barriers differ
         asm volatile("bar.sync 1, 64;"); // BUG barriers_wait_for_each_other deadlock
     else
         asm volatile("bar.sync 2, 64;");
