@@ -1,7 +1,7 @@
 /* managed-thrash: managed pages that faults keep moving to and fro. */
 #include "timeline/rule.h"
 
-enum { BLOCK_BYTES = 64 << 10, MOST_BLOCKS = 1 << 10 /* of one migration that are looked at */ };
+enum { BLOCK_BYTES = 64 << 10, MOST_BLOCKS = 32 /* of one migration that are looked at */ };
 
 enum { TO_HOST_BYTES, MOST_TURNS };
 

@@ -245,9 +245,10 @@ Track track_of(const Profile *profile, Analysis *analysis, const Span *const *sp
     gather_by_gpu(&track);
     mark_set_up(&track);
     mark_churn(&track);
-    track.ceilings = ceilings_for(&track, analysis);
-    if (track.ops.count)
+    if (track.ops.count) {
+        track.ceilings = ceilings_for(&track, analysis);
         track_explain_idle_time(&track);
+    }
     return track;
 }
 
