@@ -181,6 +181,7 @@ static Moment run_host_call(const HostCall *call, cudaError_t fault, Moment earl
     earliest.ns += host_code_ns(clock_now_ns() - began_at);
     runtime_lock();
     caller.in_callback = false;
+    caller.clock = (HostClock){0};
     return earliest;
 }
 
