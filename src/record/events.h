@@ -56,7 +56,7 @@ struct LogName {
     const char *text;
 };
 
-enum { SITE_FRAMES = 24 }; /* enough to get out of an unoptimised Thrust call */
+enum { SITE_FRAMES = 40 }; /* enough to get out of an unoptimised Thrust call */
 
 /* A return address, as an offset that a reader can look up in the file's debug information. */
 typedef struct SiteFrame {
