@@ -126,7 +126,7 @@ static const Lesson lessons[] = {
         .why = "A GPU works only on what has been queued. If the host waits for one step and only then prepares the "
                "next, the two take turns, and a faster kernel hardly shortens the run.",
         .when =
-            "Gaps of 50 us or more take 20% of the run, and 10 ms, or 1 ms if they recur. Set-up does not count: the "
+            "Gaps of 50 us or more take 20% of the run, and 10 ms, or 0.5 ms if they recur. Set-up does not count: the "
             "time before "
             "the first kernel and after the last, a loop's warm-up, and under 20 ms before a kernel's first launch. "
             "The line is that of the call that ends the gaps.",

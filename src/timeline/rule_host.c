@@ -4,7 +4,7 @@
 #include "timeline/parts.h"
 #include "timeline/rule.h"
 
-enum { LEAST_RECURRING_NS = 1000000, LEAST_ONE_OFF_NS = 10000000, MANY_GAPS = 1000, SHORT_GAP_NS = 250000 };
+enum { LEAST_RECURRING_NS = 500000, LEAST_ONE_OFF_NS = 10000000, MANY_GAPS = 1000, SHORT_GAP_NS = 250000 };
 
 enum { LONGEST_NS = HOST_PART_COUNT }; /* after a figure for each HostPart */
 
