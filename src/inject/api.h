@@ -69,7 +69,6 @@
     F(cuptiGetCallbackName)                       \
     F(cuptiGetResultString)                       \
     F(cuptiGetStreamIdEx)                         \
-    F(cuptiGetLastError)                          \
     F(cuptiSubscribe)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declarator

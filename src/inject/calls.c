@@ -46,20 +46,9 @@ static void leave(const Watch *watch, Call *call)
         quiet_call_ends();
 }
 
-/* CUPTI keeps each thread's last error, and that is the only trace of a profiler that it has turned away. */
-static void notice_other_profiler(void)
-{
-    if (api.cuptiGetLastError() == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        log_note(session.log, NOTE_WARNING, LOG_UNKNOWN,
-                 "the program started a profiler of its own, such as torch.profiler. CUPTI serves one client and "
-                 "lanewise had it, so that profiler saw no GPU work");
-}
-
 static void on_call(Traced *function, const Watch *watch, Call *call)
 {
     if (call->callbackSite == CUPTI_API_ENTER) {
-        if (!watch || !watch->launch)
-            notice_other_profiler();
         if (function->is_traced)
             trace_enter(function, call);
         if (watch)
@@ -103,6 +92,7 @@ bool calls_subscribe(Error *error)
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED || result == CUPTI_ERROR_MAX_LIMIT_REACHED)
         return error_set(error, "another profiler or debugger is using CUPTI in this process, so nothing was recorded. "
                                 "Run the program without it");
+    session.holds_cupti = result == CUPTI_SUCCESS;
     return cupti_ok(result, "subscribing to CUPTI", error);
 }
 

@@ -12,7 +12,7 @@ typedef struct Session {
     LogWriter *log;
     KernelFilter filter;
     Sampling sampling;
-    bool timeline_only;
+    bool timeline_only, holds_cupti;
 } Session;
 
 extern Session session;

@@ -300,7 +300,8 @@ static void the_library_exports_only_its_entry_points(void **state)
     (void)state;
     const Run run = run_ok("nm -D --defined-only '" BUILD_DIR "/lib/liblanewise_inject.so' | cut -c20- | grep -v '^__'"
                            " | LC_ALL=C sort | xargs");
-    assert_string_equal(run.out, "InitializeInjection InitializeInjectionNvtx2 _Exit _exit execv execve execvp\n");
+    assert_string_equal(
+        run.out, "InitializeInjection InitializeInjectionNvtx2 _Exit _exit cuptiSubscribe execv execve execvp\n");
 }
 
 int main(void)

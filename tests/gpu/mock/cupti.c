@@ -36,7 +36,6 @@ static const char *const names[MAX_IDS] = {
 static CUpti_CallbackFunc subscriber;
 static bool enabled[MAX_IDS];
 static _Atomic uint32_t last_correlation;
-static _Thread_local CUptiResult last_error;
 static CUpti_TimestampCallbackFunc now_ns = clock_now_ns;
 static bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
 
@@ -183,7 +182,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
 {
     if (subscriber)
-        return last_error = CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber = callback;
     return CUPTI_SUCCESS;
 }
@@ -212,13 +211,6 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t per_t
 {
     *id = id_of(stream);
     return CUPTI_SUCCESS;
-}
-
-CUptiResult cuptiGetLastError(void)
-{
-    const CUptiResult result = last_error;
-    last_error = CUPTI_SUCCESS;
-    return result;
 }
 
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
