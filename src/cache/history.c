@@ -106,18 +106,28 @@ static void add_patch(History *history, const Patch *patch, CacheCounts *counts)
             added.lines += held - found;
         }
     }
-    add_reuse(counts, REUSE_REWRITTEN, distance + history->forgotten_lines + patch->lines, unfound * patch->written);
+    add_reuse(counts, REUSE_REWRITTEN, distance + patch->lines, unfound * patch->written);
     VEC_PUSH(history->patches, added);
+}
+
+/* The least pair of neighbours in the older half become one patch that lies nowhere, and only takes up room. */
+static void forget_two(History *history)
+{
+    Patch *patches = history->patches.items;
+    size_t least = 0;
+    for (size_t at = 1; at < history->patches.count / 2; at++)
+        if (patches[at].lines + patches[at + 1].lines < patches[least].lines + patches[least + 1].lines)
+            least = at;
+    patches[least] = (Patch){.lines = patches[least].lines + patches[least + 1].lines};
+    VEC_REMOVE(history->patches, least + 1);
 }
 
 void history_add(History *history, const Patch *patches, size_t count, CacheCounts *counts)
 {
     for (size_t i = 0; i < count; i++)
         add_patch(history, &patches[i], counts);
-    while (history->patches.count > MOST_REMEMBERED) {
-        history->forgotten_lines += history->patches.items[0].lines;
-        VEC_REMOVE(history->patches, 0);
-    }
+    while (history->patches.count > MOST_REMEMBERED)
+        forget_two(history);
 }
 
 void history_copy(History *target, const History *source)
@@ -125,7 +135,6 @@ void history_copy(History *target, const History *source)
     target->patches.count = 0;
     VEC_EACH (patch, source->patches)
         VEC_PUSH(target->patches, *patch);
-    target->forgotten_lines = source->forgotten_lines;
 }
 
 void history_free(History *history)

@@ -17,8 +17,7 @@ typedef VEC(Patch) Patches;
 
 /* A zeroed one is empty. */
 typedef struct History {
-    Patches patches;        /* the latest is last; none holds the bulk of another's lines */
-    double forgotten_lines; /* of older ones */
+    Patches patches; /* the latest is last; none holds the bulk of another's lines */
 } History;
 
 /* Appends those of a footprint, which it sorts. */

@@ -46,7 +46,7 @@ static void set_footprints(Traffic *traffic, double launches)
     traffic->footprint_written = (double)figures->footprint_written * SECTOR_BYTES / launches;
 }
 
-/* The L2 sample also holds the reads that L1 served, and those cannot miss. */
+/* A sample can overshoot, and that of L2 also holds the reads that L1 served. */
 static void bound_repeated_misses(Misses *misses, double most)
 {
     const double repeated = misses->capacity + misses->conflict, room = fmax(most - misses->compulsory, 0);
@@ -65,6 +65,7 @@ static void read_model(Traffic *traffic, const TrafficQuery *query, const Demand
 
     traffic->l1_misses = reused(traffic, REUSE_L1_READ, l1).misses;
     traffic->l1_misses.compulsory = fmin((double)figures->l1_first_reads * each + demand->bypassing, demand->loaded);
+    bound_repeated_misses(&traffic->l1_misses, demand->loaded);
     if (merges_reads(query->device) && demand->rows_merged > 0)
         traffic->merged_scale = fmin(total_of(traffic->l1_misses) / (demand->rows_l1_missed + demand->bypassing), 1);
 

@@ -171,6 +171,18 @@ static void history_stays_small(void **state)
     history_free(&history);
 }
 
+static void many_small_launches_do_not_hide_a_large_one(void **state)
+{
+    (void)state;
+    History history = {0};
+    assert_inherits(&history, read_of(0, 16), 0, 0);
+    for (uint64_t i = 0; i < MIB_LINES; i++)
+        history_add(&history, &(Patch){.low = 100 * MIB_LINES + 2 * i, .high = 100 * MIB_LINES + 2 * i + 1, .lines = 1},
+                    1, NULL);
+    assert_inherits(&history, read_of(0, 16), 16, 17);
+    history_free(&history);
+}
+
 static void shared_memory_takes_from_l1(void **state)
 {
     (void)state;
@@ -192,6 +204,7 @@ int main(void)
         cmocka_unit_test(gaps_tell_what_a_cache_of_any_size_holds),
         cmocka_unit_test(history_counts_each_line_once),
         cmocka_unit_test(history_stays_small),
+        cmocka_unit_test(many_small_launches_do_not_hide_a_large_one),
         cmocka_unit_test(shared_memory_takes_from_l1),
     };
     return cmocka_run_group_tests(tests, find_device, NULL);
