@@ -1,4 +1,4 @@
-set(whole_warp fragment.c half.c matrix.c matrix_move.c product.c sampler.c texel.c texture.c video.c)
+set(whole_warp fragment.c matrix.c matrix_move.c product.c sampler.c texel.c texture.c video.c)
 lw_library(isa USES lw_ptx
     SOURCES async.c atomic.c bitwise.c cluster.c collective.c compare.c convert.c cube.c decoder.c floating.c handle.c
             integer.c isa.c mbarrier.c mipmap.c number.c scalar.c surface.c ${whole_warp})

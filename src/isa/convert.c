@@ -1,7 +1,7 @@
 /* cvt. The Scalar describes the result, and its Conversion the source. */
 #include <math.h>
 
-#include "isa/half.h"
+#include "isa/scalar.h"
 
 #define ANY_INTEGER (INTEGERS | ONLY(U8) | ONLY(S8))
 #define SINGLE_FLOATS (FLOATS | ONLY(F16) | ONLY(BF16))
@@ -205,8 +205,6 @@ static void decode_convert(IsaDecoder *decoder)
     to.extra = SCALAR_EXTRA(decoder, conversion);
     scalar_install(decoder, &to, function, "t=");
     isa_add_inputs(decoder, from->type, function == two_floats_to_pair ? 2 : 1);
-    if (!conversion.stays_finite)
-        half_speed_up_conversion(decoder, &to, from);
 }
 
 bool isa_decode_conversion(IsaDecoder *decoder)

@@ -2,7 +2,7 @@
  * and are then rounded once. .f64 is computed by the host, in the instruction's rounding mode. */
 #include <math.h>
 
-#include "isa/half.h"
+#include "isa/scalar.h"
 
 static bool is_double(const Lane *x)
 {
@@ -209,7 +209,6 @@ static void decode_binary(IsaDecoder *decoder, LaneFunction *function)
 {
     const Scalar op = take_arithmetic(decoder, FLOATS | HALVES, false);
     scalar_install(decoder, &op, function, "t=tt");
-    half_speed_up_arithmetic(decoder, &op);
 }
 
 static void decode_multiply_add(IsaDecoder *decoder, TypeSet types)
@@ -219,8 +218,6 @@ static void decode_multiply_add(IsaDecoder *decoder, TypeSet types)
     op.rectify = half && !op.saturate && isa_take(decoder, "relu");
     const bool checks_bounds = half && isa_take(decoder, "oob");
     scalar_install(decoder, &op, checks_bounds ? multiply_add_in_bounds : multiply_add, "t=ttt");
-    if (!checks_bounds)
-        half_speed_up_arithmetic(decoder, &op);
 }
 
 static void decode_divide(IsaDecoder *decoder)

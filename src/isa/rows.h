@@ -15,7 +15,7 @@
 #endif
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `lane` is a declarator
-#define EVERY_LANE(lane) for (size_t lane = 0; lane < WARP_LANES; lane++)
+#define EVERY_LANE(lane) for (uint32_t lane = 0; lane < WARP_LANES; lane++)
 
 typedef uint32_t WordRow[WARP_LANES];
 typedef int32_t IntegerRow[WARP_LANES];

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "exec/vector/parts.h"
+#include "isa/rows.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define EVERY_LANE(lane) for (uint32_t lane = 0; lane < WARP_LANES; lane++) // NOLINT(bugprone-macro-parentheses)
 
 /* A row is made of host vectors of VECTOR_WORDS words. Where that is defined, so are:
  *   vector_store   writes the words of a mask, and touches no others

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/vector/lanes.h"
+#include "isa/number.h"
 
 typedef uint32_t u32;
 typedef int32_t s32;
@@ -129,6 +130,19 @@ ALWAYS_INLINE u32 half_fma(u32 a, u32 b, u32 c)
     return half_of(real_of((lost < 0) | (lost > 0) ? odd : bits));
 }
 
+/* To .bf16, to nearest even. */
+ALWAYS_INLINE u32 brain_of(f32 value)
+{
+    return value != value ? 0x7fff : (bits_of(value) + 0x7fff + (bits_of(value) >> 16 & 1)) >> 16;
+}
+
+/* Of the low 16 bits of each. A float lacks the range for the product. */
+ALWAYS_INLINE u32 brain_fma(u32 a, u32 b, u32 c)
+{
+    const f64 product = (f64)real_of(a << 16) * (f64)real_of(b << 16);
+    return (u32)float_round_nearest(&FORMAT_BF16, float_sticky_sum(product, real_of(c << 16)));
+}
+
 /* The byte of b:a that a selector's low three bits name, or with the fourth, its sign spread over a byte. */
 ALWAYS_INLINE u32 permuted_byte(u32 a, u32 b, u32 selector)
 {
@@ -155,7 +169,7 @@ ALWAYS_INLINE f32 polynomial(f32 x, const f32 *coefficients, size_t count)
 }
 
 /* The Taylor series about the nearest integer, scaled in two steps so that denormal results round once. */
-ALWAYS_INLINE f32 power_of_two(f32 x)
+ALWAYS_INLINE f32 two_to_the(f32 x)
 {
     const f32 above = x > -160.0f ? x : -160.0f, bounded = above < 130.0f ? above : 130.0f;
     const f32 whole = __builtin_rintf(bounded);
