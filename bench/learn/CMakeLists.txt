@@ -15,7 +15,7 @@ add_custom_target(check-forest
 
 # Trains the shipped models again, as is due whenever the analytical model changes.
 add_custom_target(models DEPENDS ${profile})
-foreach(gpu h100-sxm)
+foreach(gpu h100-sxm h200)
     add_custom_command(TARGET models POST_BUILD
         COMMAND ${CMAKE_COMMAND} -E env LANEWISE_CONFIG=${CMAKE_CURRENT_BINARY_DIR} $<TARGET_FILE:lanewise> train --gpu ${gpu}
                 --profile ${profile} --readings ${data}/readings/${gpu}.readings -o ${data}/models/${gpu}.model VERBATIM)

@@ -83,7 +83,7 @@ static Profile *count_workload(const Device *device, const char *model_path, Err
     char *self = realpath("/proc/self/exe", NULL), *path = string_printf("%s.%d.lw", model_path, (int)getpid());
     char *gpu = alloc_string(device->name);
     char *const command[] = {self, "run", "--quiet", "--gpu", gpu, "-o", path, self, "train", "--launch", NULL};
-    cli_say("counting the launches on the cpu engine, which takes about two minutes of CPU time");
+    cli_say("counting the launches on the cpu engine, which takes a few minutes of CPU time");
     ChildEnd end;
     const bool ok =
         (self || error_set(error, "cannot find lanewise itself: %s", strerror(errno))) &&

@@ -32,36 +32,43 @@ static void add_example(Examples *examples, uint32_t *ordinal, const Facts *fact
     VEC_PUSH(*examples, (Example){*facts, answer, *ordinal - 1});
 }
 
+/* Times and power are both measured on launches that follow others of their kind, and so find L2 warm. */
+static Facts facts_of_reading(const EntryModel *model, const Reading *reading, const ModelTarget *target)
+{
+    const LaunchSum *sum = &model->entry->sum;
+    Work work = work_of(model->work.kernel, &sum->counts, sum->counted, model->work.shape, &target->device);
+    work_repeat(&work, &target->device);
+    const Estimate estimate = model_estimate(&work, target);
+    /* Back to back they can be shorter still. fmin passes over a period that was not measured. */
+    const double gap_ns = fmax(0, target->ceilings.launch_ns - target->ceilings.kernel_ns);
+    const double repeat_ns = fmax(fmin(reading->time_ns, reading->period_ns - gap_ns), reading->time_ns / 2);
+    const Facts facts = facts_of(&work, target, &estimate, repeat_ns);
+    work_free(&work);
+    return facts;
+}
+
 TrainingSet training_set_of(const Profile *profile, const Readings *readings, const ModelTarget *target)
 {
     TrainingSet set = {.idle_w = target->ceilings.idle_w};
     Analysis *analysis = analysis_open(profile);
-    uint32_t *timed = alloc_zeroed(profile->kernels.count + 1, sizeof *timed);
-    uint32_t *metered = alloc_zeroed(profile->kernels.count + 1, sizeof *metered);
-    const double gap_ns = fmax(0, target->ceilings.launch_ns - target->ceilings.kernel_ns);
+    struct {
+        uint32_t timed, metered;
+    } *ordinals = alloc_zeroed(profile->kernels.count + 1, sizeof *ordinals);
     VEC_EACH (entry, profile->entries) {
         VEC_EACH (reading, *readings) {
             const bool matches = reading_is_of(reading, entry->kernel->symbol, entry->grid, entry->block);
             const EntryModel *model = matches ? analysis_entry(analysis, entry) : NULL;
             if (!model)
                 continue;
-            Work work =
-                work_of(model->work.kernel, &entry->sum.counts, entry->sum.counted, model->work.shape, &target->device);
-            work_repeat(&work, &target->device);
-            const Estimate estimate = model_estimate(&work, target);
-            /* Repeats find the caches warm, so they can be shorter than a launch on its own. */
-            const double repeat_ns = fmin(reading->time_ns, fmax(reading->period_ns - gap_ns, reading->time_ns / 2));
-            const Facts facts =
-                facts_of(&work, target, &estimate, isnan(reading->period_ns) ? reading->time_ns : repeat_ns);
-            add_example(&set.times, &timed[entry->kernel->index], &facts, reading->time_ns);
+            const Facts facts = facts_of_reading(model, reading, target);
+            const double shift_w = isnan(reading->idle_w) ? 0 : set.idle_w - reading->idle_w;
+            add_example(&set.times, &ordinals[entry->kernel->index].timed, &facts, reading->time_ns);
             if (!isnan(reading->power_w))
-                add_example(&set.powers, &metered[entry->kernel->index], &facts,
-                            fmax(1, reading->power_w + (isnan(reading->idle_w) ? 0 : set.idle_w - reading->idle_w)));
-            work_free(&work);
+                add_example(&set.powers, &ordinals[entry->kernel->index].metered, &facts,
+                            fmax(1, reading->power_w + shift_w));
         }
     }
-    free(timed);
-    free(metered);
+    free(ordinals);
     analysis_close(analysis);
     return set;
 }

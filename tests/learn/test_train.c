@@ -149,7 +149,7 @@ static void power_is_borrowed_where_none_was_measured(void **state)
 static void shipped_models_are_of_this_release(void **state)
 {
     (void)state;
-    static const char *const names[] = {"h100-sxm"};
+    static const char *const names[] = {"h100-sxm", "h200"};
     Cases cases = workload_cases(WORKLOAD_SIZES, 1);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const ModelTarget target = target_named(names[i]);
