@@ -1,5 +1,6 @@
 /* lanewise report: prints profiles. */
 #include "report/report.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/output.h"
