@@ -42,6 +42,9 @@ static void a_kernel_runs_dry_unless_memory_steers_it(void **state)
     assert_false(traits_of("ld.global.u32 v, [p]; mad.wide.u32 q, v, 4, p; ld.global.u32 v, [q];").runs_dry);
     assert_false(traits_of("ld.shared.u32 v, [t]; setp.eq.u32 c, v, 0; @c ret;").runs_dry);
     assert_false(traits_of("call leaf;").runs_dry);
+#define PRODUCT "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {v, v}, p, p, c, 1, 1, 0, 0;"
+    assert_true(traits_of(PRODUCT "st.global.u32 [p], v;").runs_dry);
+    assert_false(traits_of(PRODUCT "setp.eq.u32 c, v, 0; @c ret;").runs_dry);
 }
 
 static void counts_repeat_unless_a_clock_or_a_constant_steers(void **state)
