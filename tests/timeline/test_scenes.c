@@ -29,6 +29,14 @@ static json_t *report_of(const char *scene)
     return report_with("", scene);
 }
 
+/* For the scenes that take long, and that several tests ask about. */
+static json_t *kept_report_of(const char *scene)
+{
+    const Label profile = label_printf("kept_%s.lw", scene);
+    run_ok("test -e %s || " RUN "-o %s " SCENES "%s", profile.text, profile.text, scene);
+    return json_report(profile.text);
+}
+
 static json_t *last_trace(void)
 {
     return checked_trace(run_ok(LANEWISE " report lanewise.lw --format trace").out);
@@ -97,13 +105,14 @@ static void each_rule_names_its_line_and_about_what_its_fix_saves(void **state)
 {
     (void)state;
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
-        json_t *report = report_of(CASES[i].scene), *finding = assert_raises(report, CASES[i].rule, CASES[i].scene);
+        json_t *report = kept_report_of(CASES[i].scene),
+               *finding = assert_raises(report, CASES[i].rule, CASES[i].scene);
         assert_true(json_number_at(finding, "speedup") > 1.05);
         assert_non_null(lesson_for(CASES[i].rule));
-        assert_null(finding_of(report_of(CASES[i].near_miss), CASES[i].rule));
+        assert_null(finding_of(kept_report_of(CASES[i].near_miss), CASES[i].rule));
         if (!CASES[i].fixed)
             continue;
-        json_t *fixed = report_of(CASES[i].fixed);
+        json_t *fixed = kept_report_of(CASES[i].fixed);
         const double saved_ns =
             json_number_at(report, "timeline.modelled_ns") - json_number_at(fixed, "timeline.modelled_ns");
         const double promised_ns = json_number_at(finding, "saved_ns");
@@ -174,8 +183,8 @@ static void each_verdict_is_reached(void **state)
                                               {"launches", "launches"},
                                               {"sleepy", "host"}};
     for (size_t i = 0; i < COUNT_OF(VERDICTS); i++)
-        assert_string_equal(json_text_at(report_of(VERDICTS[i][0]), "timeline.verdict"), VERDICTS[i][1]);
-    const char *text = run_ok(LANEWISE " report lanewise.lw").out;
+        assert_string_equal(json_text_at(kept_report_of(VERDICTS[i][0]), "timeline.verdict"), VERDICTS[i][1]);
+    const char *text = run_ok(LANEWISE " report kept_sleepy.lw").out;
     assert_contains(text, "Bound by the host");
     assert_true(strstr(text, "Bound by the host") < strstr(text, "Kernel"));
 }
