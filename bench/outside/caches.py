@@ -23,7 +23,10 @@ Caches = dict[str, Any]
 FIGURES: dict[str, tuple[str, Callable[[Caches], float]]] = {
     "l2_sectors": ("L2 traffic", lambda c: (c["l2"]["read_bytes"] + c["l2"]["written_bytes"]) / SECTOR_BYTES),
     "dram_read_bytes": ("DRAM reads", lambda c: c["dram"]["read_bytes"]),
-    "l1_missed_sectors": ("L1 misses", lambda c: c["l1"]["read_bytes"] * (1 - (c["l1"]["hit_rate"] or 0)) / SECTOR_BYTES),
+    "l1_missed_sectors": (
+        "L1 misses",
+        lambda c: c["l1"]["read_bytes"] * (1 - (c["l1"]["hit_rate"] or 0)) / SECTOR_BYTES,
+    ),
 }
 
 
@@ -68,7 +71,8 @@ def main() -> None:
                 print(f"{program:24.24} {kernel['name']:40.40}{cells}")
     if not programs:
         sys.exit("no kernel has both a profile and a truth.csv")
-    print(f"{len(programs)} programs\n\n| Figure | Kernels | Median error | Within 15% | Within 2x |\n|---|--:|--:|--:|--:|")
+    print(f"Programs: {len(programs)}\n")
+    print("| Figure | Kernels | Median error | Within 15% | Within 2x |\n|---|--:|--:|--:|--:|")
     for column, (title, _) in FIGURES.items():
         if ratios[column]:
             print(f"| {title} | {summary(ratios[column])} |")

@@ -10,6 +10,19 @@ enum { SMS = 132, KIB = 1024, MIB = 1024 * KIB };
     if ((sum) == 1.5f) \
     data[0] = (sum)
 
+/* Plain accesses that the compiler cannot move out of a loop. */
+__device__ static float load_cached(const float *at)
+{
+    float value;
+    asm volatile("ld.global.ca.f32 %0, [%1];" : "=f"(value) : "l"(at));
+    return value;
+}
+
+__device__ static void store_cached(float *at, float value) // NOLINT(readability-non-const-parameter)
+{
+    asm volatile("st.global.wb.f32 [%0], %1;" : : "l"(at), "f"(value) : "memory");
+}
+
 /* Each wave of blocks reads the next part of the array, round and round; a line comes to any multiprocessor. */
 extern "C" __global__ void l2_rounds(float4 *wide, unsigned blocks_a_round)
 {
@@ -39,7 +52,7 @@ extern "C" __global__ void l1_rounds(float *data, unsigned lines, unsigned strid
     float sum = 0;
     for (unsigned round = 0; round < rounds; round++)
         for (unsigned line = 0; line < lines; line++)
-            sum += __ldca(data + line * stride + threadIdx.x % lanes + (unsigned)sum);
+            sum += load_cached(data + line * stride + threadIdx.x % lanes + (unsigned)sum);
     KEEP(sum);
 }
 
@@ -77,7 +90,7 @@ extern "C" __global__ void write_together(float *data, unsigned warps, unsigned 
 {
     float *own = data + (blockIdx.x * blockDim.x + threadIdx.x) / 32 / warps * 32 + threadIdx.x % 32;
     for (unsigned round = 0; round < rounds; round++)
-        __stwb(own, own[MIB + round * 32]);
+        store_cached(own, own[MIB + round * 32]);
 }
 
 /* Each thread writes its own `words` words, one at a time. */
