@@ -7,6 +7,7 @@
 #include "html/tracks.h"
 #include "profile/schema.h"
 
+enum { MOST_SHAPES = 20000 };  /* with more, a launch's label has no shape, so that its kernel's launches share it */
 enum { MOST_SPANS = 3200000 }; /* however well they pack: the page takes time to unpack each */
 
 typedef enum SpanColumn {
@@ -33,6 +34,11 @@ typedef struct Encoding {
     size_t spans, host_bytes;
 } Encoding;
 
+static bool names_shapes(const Catalog *catalog)
+{
+    return catalog->digest->profile->entries.count <= MOST_SHAPES;
+}
+
 static json_t *label_data(const Catalog *catalog, const Activity *what)
 {
     json_t *label = json_pack("{s:s?, s:s*, s:s*}", "kind",
@@ -48,7 +54,7 @@ static json_t *label_data(const Catalog *catalog, const Activity *what)
         json_object_set_new(label, "name", json_out_string(name));
         free(name);
     }
-    if (entry)
+    if (entry && names_shapes(catalog))
         json_object_update_new(
             label, json_pack("{s:o, s:o}", "grid", size_data(entry->grid), "block", size_data(entry->block)));
     if (what->site && what->site->source)
@@ -62,8 +68,11 @@ static uint32_t label_number(Encoding *self, const Activity *what)
 {
     uint32_t *known = &self->label_of[what->index];
     if (!*known) {
-        const uint64_t key[] = {what->kind,  (uintptr_t)what->name, (uintptr_t)what->site,
-                                what->entry, what->direction,       what->memory};
+        uint32_t subject = what->entry;
+        if (what->kind == EVENT_LAUNCH && !names_shapes(self->catalog))
+            subject = self->catalog->digest->profile->entries.items[what->entry].kernel->index;
+        const uint64_t key[] = {what->kind, (uintptr_t)what->name, (uintptr_t)what->site,
+                                subject,    what->direction,       what->memory};
         uint64_t *number = map_entry(&self->label_numbers, key, sizeof key);
         if (!*number) {
             json_array_append_new(self->labels, label_data(self->catalog, what));
