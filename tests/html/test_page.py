@@ -218,6 +218,15 @@ class ReportTest(PageTest):
             with self.subTest(words):
                 expect(self.open(page_of(path)).locator("main")).to_contain_text(words)
 
+    def test_a_filter_keeps_its_kernels_and_the_whole_timeline(self):
+        path = self.folder / "filtered.html"
+        lanewise("report", self.profile, "--kernel", "tiles", "-o", path)
+        page = self.open(path)
+        expect(page.locator("#kernels tbody a")).to_have_text(["tiles"])
+        for key in "nn":
+            page.locator("#timeline canvas").press(key)
+        expect(page.locator("#timeline .readout")).to_contain_text("columns")
+
     def test_several_runs_are_plotted_as_a_sweep(self):
         paths = [
             edited(self.profile, f"n{n}.lw", f"UPDATE argument SET text = '{n}' WHERE position = 1")

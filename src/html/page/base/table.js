@@ -4,7 +4,8 @@
  * @property {string} title
  * @property {(item: T) => Child} cell
  * @property {(item: T) => Figure | string} [key] to sort by
- * @property {string} [style] "number" aligns right, "wide" takes the spare width, and a narrow screen drops "extra" */
+ * @property {string} [style] "number" aligns right, "wide" takes the spare width, "wraps" breaks its lines, and a
+ *   narrow screen drops "extra" */
 
 /** Numbers from the largest, and words from A.
  * @param {Figure | string} a @param {Figure | string} b */

@@ -23,7 +23,7 @@ function timelineTables({ copies, calls, ranges, ranks }) {
     table("copies", "Copies", copies, [
       {
         title: "Kind",
-        style: "wide",
+        style: "wraps",
         cell: (row) => `${row.direction.replace(/^(host|device) to/, "to")}, ${row.memory}`,
       },
       number("Count", (row) => row.count, formatWhole, "extra"),
