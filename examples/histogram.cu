@@ -1,6 +1,8 @@
 /* Counting bytes. Atomics on one address queue, so each rung keeps more of them close to home. */
 #include "ladder.h"
 
+#include <algorithm>
+
 constexpr int THREADS = 256, BINS = 256, MOST_BLOCKS = 528;
 
 /* Every thread of the GPU goes to the same 256 words. */
@@ -64,7 +66,7 @@ template <typename Launch> void counting_rung(const char *name, const std::vecto
 
 int main(int argc, char **argv)
 {
-    const int n = size_argument(argc, argv, 1 << 23, THREADS, 1 << 30), blocks = min(n / THREADS, MOST_BLOCKS);
+    const int n = size_argument(argc, argv, 1 << 23, THREADS, 1 << 30), blocks = std::min(n / THREADS, MOST_BLOCKS);
     std::vector<unsigned char> values(n);
     std::vector<unsigned> expected(BINS);
     for (unsigned char &value : values)

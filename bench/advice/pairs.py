@@ -70,8 +70,9 @@ def own_pairs(profiler: Profiler, program: Path, engines: list[str]) -> list[Pai
         engine: profiler.report(f"own-{engine}", ["--engine", engine], [str(program), str(launches[engine])], Path())
         for engine in engines
     }
-    names = dict.fromkeys(k["name"].removesuffix("_before") for k in reports["gpu"]["kernels"] if "_before" in k["name"])
-    pairs = [pair_of(name, False, f"{name}_before", reports, time_us(reports["gpu"], f"{name}_after")) for name in names]
+    timed = reports["gpu"]
+    names = dict.fromkeys(k["name"].removesuffix("_before") for k in timed["kernels"] if "_before" in k["name"])
+    pairs = [pair_of(name, False, f"{name}_before", reports, time_us(timed, f"{name}_after")) for name in names]
     for pair in pairs:
         pair.before_us /= launches["gpu"]
     return pairs
@@ -111,7 +112,7 @@ def print_summary(title: str, pairs: list[Pair], engines: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"), help="holds bin/lanewise and programs/advice_pairs")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="the build tree")
     parser.add_argument("--profiles", type=Path, required=True, help="the folder to keep the profiles in")
     parser.add_argument("--outside", type=Path, help="a folder of pairs")
     parser.add_argument("--cpu", action="store_true", help="also give what the cpu engine expects")

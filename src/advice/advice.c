@@ -65,10 +65,18 @@ static double saved_share(const Subject *subject, const Remedy *remedy)
     return left > 0 && left < 1 ? 1 - left : 0;
 }
 
-/* In a library's own code, only the layout and type of the data are the user's to change. */
-static const char *fix_at(const Rule *rule, const Remedy *remedy, Place place)
+/* Without line information, only the kernel's name tells. */
+static bool is_librarys(const Subject *subject, Place place)
 {
-    if (!place.source->is_system)
+    const char *name = subject->entry->kernel->name;
+    return place.source->path ? place.source->is_system
+                              : string_starts_with(name, "cub::") || string_starts_with(name, "thrust::");
+}
+
+/* In a library's own code, only the layout and type of the data are the user's to change. */
+static const char *fix_for(const Rule *rule, const Remedy *remedy, bool in_library)
+{
+    if (!in_library)
         return text_string(&remedy->fix);
     return rule->find != find_uncoalesced ? NULL
                                           : "This is a library's own code. Only its input is yours to change: the "
@@ -85,7 +93,8 @@ static void add_remedy(Adviser *self, const Rule *rule, const Subject *subject, 
     VEC_EACH (site, remedy->sites)
         waste += site->waste;
     VEC_EACH (site, remedy->sites) {
-        const char *fix = fix_at(rule, remedy, site->place);
+        const bool in_library = is_librarys(subject, site->place);
+        const char *fix = fix_for(rule, remedy, in_library);
         if (!fix)
             continue;
         const double saved_ns = waste > 0 ? time_ns * share * site->waste / waste : 0;
@@ -102,7 +111,7 @@ static void add_remedy(Adviser *self, const Rule *rule, const Subject *subject, 
         finding->warp = site->warp.lanes ? arena_copy(arena, &site->warp, 1, sizeof site->warp) : NULL;
         finding->evidence = arena_string(arena, text_string(&site->evidence), site->evidence.length);
         finding->fix = arena_string(arena, fix, strlen(fix));
-        finding->rough = remedy->rough || site->place.source->is_system;
+        finding->rough = remedy->rough;
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "cache/geometry.h"
 
-static const double NEAR_TIE = 1.03;
+static const double NEAR_TIE = 1.03, NEAR_TIE_IF_LARGE = 1.15;
 static const double TILE_USES = 2; /* shared requests for each global one */
 
 void row_repack(WorkRow *row, double factor)
@@ -42,7 +42,7 @@ Dim3 block_like(const Subject *subject, uint32_t threads)
 
 static double lane_fill(uint32_t threads)
 {
-    return (double)threads / ROUND_UP(threads, (uint32_t)WARP_LANES);
+    return threads / (WARP_LANES * ceil((double)threads / WARP_LANES));
 }
 
 Work work_regrouped(const Subject *subject, uint32_t threads)
@@ -69,7 +69,8 @@ uint32_t best_block_size(const Subject *subject, uint32_t least, uint32_t most)
             continue;
         Work work = work_regrouped(subject, sizes[i]);
         const Estimate estimate = model_estimate(&work, subject->model->target);
-        if (estimate.occupancy.blocks_per_sm && estimate.time_ns * NEAR_TIE < best_ns) {
+        if (estimate.occupancy.blocks_per_sm &&
+            estimate.time_ns * (sizes[i] > sizes[0] ? NEAR_TIE_IF_LARGE : NEAR_TIE) < best_ns) {
             best = sizes[i];
             best_ns = estimate.time_ns;
         }

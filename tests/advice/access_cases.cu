@@ -388,12 +388,14 @@ int main()
     for (unsigned i = 0; i < WORDS; i++)
         in[i] = (float)(i * i * 2654435761u >> 22) / 1024;
 
-    for (auto kernel : {strided, channels, lists, structs, two_fields, interleaved, gathers, through_header, stencil, histogram,
-                        odd_and_even, half_warps, by_data, uneven_loop, chooses, in_math_library, by_warp, leader})
+    for (auto kernel :
+         {strided, channels, lists, structs, two_fields, interleaved, gathers, through_header, stencil, histogram,
+          odd_and_even, half_warps, by_data, uneven_loop, chooses, in_math_library, by_warp, leader})
         kernel<<<THREADS / 128, 128>>>(in, out);
     for (auto kernel : {row_per_thread, lone_loop, branch_in_even_loop, predicated})
         kernel<<<THREADS / 128, 128>>>(in, out, SIDE);
-    for (auto kernel : {flat_columns, doubling_stride, looks_up, merged_pair, merged_three, merged_stores, merged_with_conflict})
+    for (auto kernel :
+         {flat_columns, doubling_stride, looks_up, merged_pair, merged_three, merged_stores, merged_with_conflict})
         kernel<<<1, 64>>>(in, out);
     long_rows<<<2, 128>>>(in, out, 256);
     swap_cures_both<<<dim3(SIDE / 16, SIDE / 16), dim3(16, 16)>>>(in, out, SIDE);

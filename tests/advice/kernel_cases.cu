@@ -80,6 +80,16 @@ KERNEL indexed_by_data(const float *in, float *out, int n)
     out[INDEX] = bins[INDEX % 16];
 }
 
+KERNEL large_table(const float *in, float *out, int n)
+{
+    float table[64], sum = 0;
+    for (int i = 0; i < 64; i++)
+        table[i] = in[INDEX] * i; //! local-memory: a[N][128]
+    for (int i = 0; i < n; i++)
+        sum += table[(7 * i + threadIdx.x) % 64]; //! local-memory: make the blocks that small
+    out[INDEX] = sum;
+}
+
 KERNEL indexed_by_counter(const float *in, float *out, int n)
 {
     float terms[32], sum = 0;
@@ -358,11 +368,12 @@ int main()
     column_scans<<<4, BLOCK>>>(in, out, 1024);
     large_buffer<<<32 * SMS, 128>>>(in, out);
     small_buffer<<<32 * SMS, 128>>>(in, out);
-    for (auto kernel : {indexed_by_data, indexed_by_counter, sums_in_memory, sums_in_register, wide_filter,
+    for (auto kernel : {indexed_by_data, large_table, indexed_by_counter, sums_in_memory, sums_in_register, wide_filter,
                         stray_literal, float_literal, needless_barrier, short_steps})
         kernel<<<BLOCKS, BLOCK>>>(in, out, 16);
-    for (auto kernel : {indexed_by_constants, prints, three_points, copies_one_by_one, copies_words, one_total, small_histogram,
-                        shared_total, shared_count, own_addresses, harmless_literal, double_function, tree, silenced_by_name})
+    for (auto kernel :
+         {indexed_by_constants, prints, three_points, copies_one_by_one, copies_words, one_total, small_histogram,
+          shared_total, shared_count, own_addresses, harmless_literal, double_function, tree, silenced_by_name})
         kernel<<<BLOCKS, BLOCK>>>(in, out);
     spills<<<BLOCKS, BLOCK>>>(in, out, 4);
     naive_product<<<dim3(16, 33), dim3(16, 16)>>>(in, in, out, 64);

@@ -1,6 +1,5 @@
 /* Calls each function of the tuned library, at sizes from a single block to several waves. */
 #include <lanewise/kernels.h>
-#include <stdio.h>
 
 enum { WORDS = 1 << 22 };
 
@@ -19,9 +18,10 @@ static int run_all(float *a, float *b, float *c)
         status |= lw_scopy(0, lengths[i], a, b) | lw_saxpy(0, lengths[i], 2, a, b) | lw_ssum(0, lengths[i], a, c);
     for (unsigned i = 0; i < sizeof sides / sizeof *sides; i++) {
         const int side = sides[i];
+        const float step = 3.0f / (float)side;
         status |= lw_stranspose(0, side, side, a, side, b, side);
         status |= lw_sdiffuse(0, side, side, 8, 0.1f, a, b, side);
-        status |= lw_sjulia(0, side, side, -1.5f, -1.5f, 3.0f / side, 3.0f / side, -0.8f, 0.156f, 256, (int *)c, side);
+        status |= lw_sjulia(0, side, side, -1.5f, -1.5f, step, step, -0.8f, 0.156f, 256, (int *)c, side);
     }
     return status;
 }

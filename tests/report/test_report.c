@@ -126,7 +126,8 @@ static void findings_rank_by_time_saved_and_fold(void **state)
     static const char *const instances[] = {"_Z5oftenILi1EEvv", "_Z5oftenILi2EEvv"};
     for (size_t i = 0; i < COUNT_OF(instances); i++) {
         Fixture often = fixture_start((FixtureSpec){.folder = once.folder, .symbol = instances[i]});
-        for (LogLaunch launch = fixture_launch(&often, 16); launch.dynamic_shared_bytes < 19; launch.dynamic_shared_bytes++)
+        for (LogLaunch launch = fixture_launch(&often, 16); launch.dynamic_shared_bytes < 19;
+             launch.dynamic_shared_bytes++)
             log_launch(often.log, &launch);
         fixture_save(&often, "p.lw");
     }

@@ -66,9 +66,19 @@ static void keep_in_registers(const Subject *subject, Remedy *remedy)
     free(finds_address);
 }
 
+/* The block's size, halved while its threads' arrays overfill shared memory and that size is free. */
+static uint32_t threads_that_fit(const Subject *subject, uint64_t bytes)
+{
+    uint32_t threads = subject->shape.threads;
+    while (!subject->cooperates && bytes * threads > DEVICE_SHARED_PER_BLOCK && threads % (4 * WARP_LANES) == 0)
+        threads /= 2;
+    return threads;
+}
+
 static void advise_on_array(const Subject *subject, uint64_t bytes, bool by_lane, Remedy *remedy)
 {
-    const uint64_t shared_bytes = subject->shape.shared_bytes + bytes * subject->shape.threads;
+    const uint32_t threads = threads_that_fit(subject, bytes);
+    const uint64_t shared_bytes = subject->shape.shared_bytes + bytes * threads;
     const bool to_registers = !by_lane && bytes <= LARGEST_IN_REGISTERS;
     const bool to_shared = !to_registers && shared_bytes <= DEVICE_SHARED_PER_BLOCK;
     if (to_registers)
@@ -77,16 +87,18 @@ static void advise_on_array(const Subject *subject, uint64_t bytes, bool by_lane
     else if (to_shared)
         text_printf(&remedy->fix,
                     "Registers cannot be indexed by a variable. Move the array to __shared__ memory, as "
-                    "a[N][%u] with thread t using a[i][t], which has no bank conflicts.",
-                    subject->shape.threads);
+                    "a[N][%u] with thread t using a[i][t], which has no bank conflicts.%s",
+                    threads, threads < subject->shape.threads ? " For that to fit, make the blocks that small." : "");
     else
         text_add(&remedy->fix, "The array is too large for registers or shared memory. Make it smaller: work through "
                                "it in pieces, or let a warp share one in __shared__ memory.");
     remedy->rough = !to_registers && !to_shared;
-    if (to_shared)
+    if (to_shared) {
+        remedy_set_work(remedy, work_regrouped(subject, threads));
         remedy->after.shape.shared_bytes = (uint32_t)shared_bytes;
-    else if (to_registers && subject->shape.registers)
+    } else if (to_registers && subject->shape.registers) {
         remedy->after.shape.registers = MIN_OF(subject->shape.registers + (uint32_t)bytes / WORD_BYTES, MOST_REGISTERS);
+    }
     if (to_registers)
         keep_in_registers(subject, remedy);
     VEC_EACH (step, subject->steps)
