@@ -32,6 +32,23 @@ static void *behind(void *_Atomic *known, const char *symbol)
     return *known;
 }
 
+static bool is_first_wrapper(void)
+{
+    Dl_info first, own;
+    return dladdr(dlsym(RTLD_DEFAULT, "pthread_create"), &first) && dladdr((void *)begin_thread, &own) &&
+           first.dli_fbase == own.dli_fbase;
+}
+
+/* A sanitizer that comes before us has not yet set up the thread in which begin_thread runs. AddressSanitizer copes
+ * with that, and ThreadSanitizer crashes. */
+static bool may_wrap(void)
+{
+    static _Atomic int known; /* 1 plus the answer */
+    if (!known)
+        known = 1 + (is_first_wrapper() || dlsym(RTLD_DEFAULT, "__asan_init"));
+    return known == 2;
+}
+
 static bool runs_program(void)
 {
     return caller.clock.left_at && !caller.call.entry;
@@ -42,7 +59,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 {
     static void *_Atomic next;
     ThreadCreate *create = (ThreadCreate *)behind(&next, "pthread_create");
-    Birth *birth = runs_program() ? malloc(sizeof *birth) : NULL;
+    Birth *birth = runs_program() && may_wrap() ? malloc(sizeof *birth) : NULL;
     if (!birth)
         return create(thread, attributes, main, argument);
     host_clock_enter(&caller.clock);
