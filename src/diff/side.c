@@ -148,6 +148,9 @@ static char *shortfall_of(const Side *side)
     VEC_EACH (entry, side->digest.entries)
         if ((*entry)->partial || (*entry)->sum.launches < (*entry)->launches)
             return alloc_string("has a launch that did not finish");
+    VEC_EACH (kernel, side->kernels)
+        if (isnan(kernel->total_ns))
+            return string_printf("has no time for `%s`", kernel->label);
     return side->kernels.count ? NULL : alloc_string("launched no kernel to compare");
 }
 

@@ -171,6 +171,18 @@ static void a_run_that_crashed_does_not_pass_for_fast(void **state)
     assert_contains(json_text_at(gate(1), "failures.0"), "The new run had a fault");
 }
 
+static void a_kernel_with_no_time_does_not_pass_for_fast(void **state)
+{
+    (void)state;
+    save_timed("a.lw", (FixtureSpec){0}, 1000, 1);
+    Fixture fixture = fixture_start((FixtureSpec){0});
+    LogLaunch launch = fixture_launch(&fixture, 1);
+    launch.timed = false;
+    log_launch(fixture.log, &launch);
+    fixture_save(&fixture, "b.lw");
+    assert_string_equal(json_text_at(gate(1), "failures.0"), "The new run has no time for `copy`.");
+}
+
 static void the_limit_itself_passes(void **state)
 {
     (void)state;
@@ -278,6 +290,7 @@ int main(void)
         cmocka_unit_test(new_waits_fail),
         cmocka_unit_test(a_work_queue_is_marked_and_gated_on_its_work),
         cmocka_unit_test(a_run_that_crashed_does_not_pass_for_fast),
+        cmocka_unit_test(a_kernel_with_no_time_does_not_pass_for_fast),
         cmocka_unit_test(the_limit_itself_passes),
         cmocka_unit_test(other_conditions_are_warned_of),
         cmocka_unit_test(users_text_stays_text),
