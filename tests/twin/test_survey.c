@@ -105,7 +105,7 @@ static void what_cannot_be_counted_is_named(void **state)
     static const char *const cases[][2] = {
         {"frobnicate.u32 t, t;", "frobnicate.u32 (PTX line 11)"},
         {"cp.async.bulk.global.shared::cta.bulk_group [p], [t], 16;", "cp.async.bulk.global"},
-        {"mapa.shared::cluster.u32 %r1, %r1, 0;", "mapa"},
+        {"mapa.shared::cluster.u32 v, v, 0;", "mapa"},
         {"call elsewhere;", "a call to elsewhere"},
         {"form: .callprototype _ (); call p, (), form;", "a call through a pointer"},
     };
