@@ -61,13 +61,16 @@ static bool needs_library(const Binary *binary, const char *prefix)
 }
 
 /* The engines come into a program by way of the dynamic loader. */
-static bool prepare_loader(const char *executable, Engine engine, Error *error)
+static bool prepare_loader(const Workspace *workspace, const char *executable, Engine engine, Error *error)
 {
     Binary binary = {0};
     const bool is_known = strchr(executable, '/') && binary_open(&binary, executable, &(Error){0}); /* no script is */
     const bool is_static = is_known && binary.has_static_runtime && !binary.is_dynamic;
     if (needs_library(&binary, "libtsan.so") || needs_library(&binary, "liblsan.so"))
         workspace_export_room_for_sanitizers();
+    /* To audit symbols the loader calls calloc, which a static ThreadSanitizer cannot serve so early. */
+    if (!binary.has_static_tsan && (engine == ENGINE_CPU || !getenv(ENV_TIMELINE_ONLY)))
+        workspace_export_compilers(workspace);
     binary_close(&binary);
     return !is_static || engine != ENGINE_CPU ||
            error_set(
@@ -124,11 +127,11 @@ static int execute(const Program *program, const ProgramHooks *hooks, Workspace 
 {
     if (child_deferred_signal())
         return EXIT_SIGNAL_BASE + child_deferred_signal();
-    Error error;
-    if (!prepare_loader(executable, program->engine, &error))
-        return fail(&error, EXIT_OWN_FAILURE);
     export_settings(program, hooks);
     workspace_export(workspace, program->engine);
+    Error error;
+    if (!prepare_loader(workspace, executable, program->engine, &error))
+        return fail(&error, EXIT_OWN_FAILURE);
     if (hooks->begin)
         hooks->begin(hooks->self, workspace);
     char **command = alloc_zeroed(program->command.count + 1, sizeof *command);

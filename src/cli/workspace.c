@@ -132,11 +132,10 @@ static void set_to_cache_folder(const char *variable, const char *name)
     free(folder);
 }
 
-/* Kernels that are compiled as the program runs must keep their PTX. What a client has cached from a run without us
- * does not, so it gets a cache of ours. */
-static void export_compilers(const char *libraries)
+/* What a client has cached from a run without us has no PTX, so it gets a cache of ours. */
+void workspace_export_compilers(const Workspace *workspace)
 {
-    char *compilers = string_printf("%s/" COMPILERS_LIBRARY, libraries);
+    char *compilers = string_printf("%s/" COMPILERS_LIBRARY, workspace->libraries);
     set_list("LD_AUDIT", compilers, getenv("LD_AUDIT"));
     set_to_cache_folder(ENV_SOURCE_FOLDER, "sources");
     set_to_cache_folder("CUPY_CACHE_DIR", "cupy");
@@ -160,8 +159,6 @@ void workspace_export(const Workspace *workspace, Engine engine)
         export_cpu_engine(workspace->libraries);
     else
         export_gpu_engine(workspace->libraries);
-    if (engine == ENGINE_CPU || !getenv(ENV_TIMELINE_ONLY))
-        export_compilers(workspace->libraries);
 #ifdef LW_ASAN_LIBRARY /* our libraries need the sanitizer, and the program's leaks are not ours */
     set_list("LD_PRELOAD", LW_ASAN_LIBRARY, getenv("LD_PRELOAD"));
     set_list("ASAN_OPTIONS", getenv("ASAN_OPTIONS"), "detect_leaks=0:protect_shadow_gap=0:handle_segv=0");

@@ -22,4 +22,7 @@ void workspace_export_mpi(const Workspace *workspace);
 /* With an auditor, the loader sizes the threads' own storage before it has seen any library, and those of
  * ThreadSanitizer and LeakSanitizer do not fit. The room comes out of every thread's stack, so others go without. */
 void workspace_export_room_for_sanitizers(void);
+/* Makes kernels that are compiled as the program runs keep their PTX. It comes after workspace_export: the loader
+ * shows dlsym to this auditor only if it is the first. */
+void workspace_export_compilers(const Workspace *workspace);
 void workspace_remove(Workspace *workspace);

@@ -49,6 +49,7 @@ static void find_runtime(Binary *binary, const Elf *elf)
     binary->runtime_is_stripped =
         !has_symbols && mentions(&constants, "cudaErrorCudartUnloading") && mentions(&constants, "cuGetExportTable");
     binary->has_static_runtime = has_symbols || binary->runtime_is_stripped;
+    binary->has_static_tsan = defines(elf, SHT_SYMTAB, "__tsan_init") || defines(elf, SHT_DYNSYM, "__tsan_init");
 }
 
 static bool has_ptx(const Images *images)

@@ -8,6 +8,7 @@ typedef struct Binary {
     bool is_dynamic;          /* the dynamic loader takes part in starting it */
     bool has_static_runtime;  /* the CUDA runtime is linked into it */
     bool runtime_is_stripped; /* and has lost the symbols by which the cpu engine takes it over */
+    bool has_static_tsan;     /* ThreadSanitizer is linked into it */
     bool needs_cuda;          /* libcudart or libcuda is among `needed` */
     VEC(const char *) needed; /* DT_NEEDED */
     const char *run_path;     /* DT_RUNPATH or DT_RPATH, or NULL */
