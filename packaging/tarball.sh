@@ -19,6 +19,7 @@ if [[ ! -e $tools/complete ]]; then
     "$conda" create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge \
         "gcc_$platform=13" "gxx_$platform=13" "sysroot_$platform=$oldest_glibc" \
         elfutils jansson 'libsqlite<3.50' lz4-c-static zlib zstd-static
+    rm -f "$tools/include/iconv.h" # glibc has its own, which needs no library
     touch "$tools/complete"
 fi
 

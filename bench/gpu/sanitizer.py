@@ -17,6 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_SECONDS = 20
+CONTROL = "exit_after_waiting"
 TOOLS = [["memcheck", "--leak-check", "full"], ["racecheck"], ["initcheck"], ["synccheck"]]
 
 
@@ -43,16 +44,37 @@ def ours(options: argparse.Namespace, name: str, bug: Bug | None) -> bool:
     return any(not bug or (finding["rule"], finding["line"]) == (bug.rule, bug.line) for finding in findings)
 
 
-def theirs(program: str, name: str) -> list[str]:
-    """The tools that report something. It stops at the first."""
+@dataclass
+class Said:
+    errors: int  # other than leaks
+    leaks: int
+    text: str
+
+
+def run_tool(program: str, name: str, tool: list[str]) -> Said:
+    command = ["timeout", "-s", "KILL", str(PATIENCE_SECONDS), "compute-sanitizer", "--tool", *tool, program, name]
+    text = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stdout
+    total = re.search(r"(?:ERROR|RACECHECK) SUMMARY: (\d+)", text)
+    leaked = re.search(r"LEAK SUMMARY: .* in (\d+) allocation", text)
+    leaks = int(leaked[1]) if leaked else 0
+    return Said((int(total[1]) if total else 0) - leaks, leaks, text)
+
+
+def leaks_of_every_case(program: str) -> int:
+    """What it reports for a case that allocates nothing belongs to the program as a whole."""
+    said = run_tool(program, CONTROL, TOOLS[0])
+    if said.errors or "SUMMARY" not in said.text:
+        raise SystemExit(f"compute-sanitizer does not pass the correct case {CONTROL}:\n{said.text}")
+    return said.leaks
+
+
+def theirs(program: str, name: str, usual_leaks: int) -> str | None:
+    """The first tool that reports something, and its first words."""
     for tool in TOOLS:
-        command = ["timeout", "-s", "KILL", str(PATIENCE_SECONDS), "compute-sanitizer", "--tool", *tool, program, name]
-        output = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stdout
-        if "Device not supported" in output or "COMPUTE-SANITIZER" not in output:
-            raise SystemExit(f"compute-sanitizer does not work on this machine:\n{output}")
-        if re.search(r"SUMMARY: [1-9]", output):
-            return tool[:1]
-    return []
+        said = run_tool(program, name, tool)
+        if said.errors > 0 or said.leaks > usual_leaks:
+            return f"{tool[0]}: {re.findall(r'(?m)^=+ (.+)', said.text)[1][:100]}"
+    return None
 
 
 def main() -> None:
@@ -64,14 +86,15 @@ def main() -> None:
     options = parser.parse_args()
     bugs = planted_bugs(options.sources)
     names = subprocess.run([options.program], capture_output=True, text=True, check=True).stdout.split()
+    usual_leaks = leaks_of_every_case(options.program)
 
     def compare(name: str) -> tuple[str, bool, bool]:
         bug = bugs.get(name)
         rule = bug.rule if bug else "(correct)"
-        tools = [] if rule == "deadlock" else theirs(options.program, name)  # those would hang the GPU
+        said = None if rule == "deadlock" else theirs(options.program, name, usual_leaks)  # those would hang the GPU
         found = ours(options, name, bug)
-        print(f"{name}: {rule}; lanewise {'yes' if found else 'no'}; compute-sanitizer {tools or 'no'}", flush=True)
-        return rule, found, bool(tools)
+        print(f"{name}: {rule}; lanewise {'yes' if found else 'no'}; compute-sanitizer {said or 'no'}", flush=True)
+        return rule, found, bool(said)
 
     with ThreadPoolExecutor(options.jobs) as pool:
         results = list(pool.map(compare, names))
