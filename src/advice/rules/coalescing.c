@@ -23,11 +23,12 @@ static bool is_wasteful(const Access *access)
            (access->layout.kind == LAYOUT_STRIDED && access_has_pattern(access) && !by_data);
 }
 
-/* A line may have other faults beside the worst, which this cure leaves. */
+/* A line may have other faults beside the worst, which this cure leaves. Lanes that share a loop cure all that walks
+ * along with it. */
 static bool is_cured(const Cure *cure, const Access *access)
 {
     const Access *worst = &cure->line->worst;
-    if (cure->kind == CURE_SHARE_LIST)
+    if (cure->kind == CURE_SHARE_LIST || (cure->kind == CURE_WARP_PER_ROW && access->layout.kind != worst->layout.kind))
         return access->step->loop && !isnan(step_stride(access->step, access->step->loop, PTX_GLOBAL));
     return cure->kind >= CURE_SORT || access->layout.kind == worst->layout.kind;
 }
