@@ -142,6 +142,7 @@ static void describe_load(const Survey *survey, const PtxInsn *insn, OpCheck *ch
     if (has_any(insn, "relaxed", "acquire", "mmio")) {
         check->acquires[IN_GLOBAL] = check->acquires[IN_SHARED] = true;
     } else if (has_any(insn, "volatile", "cg", "cv")) {
+        check->uncached = true;
         const Steadiness address = survey_address(survey, insn);
         check->acquires[IN_SHARED] = address == ADDRESS_REPEATS || (address == ADDRESS_FIXED && check->steers);
         check->acquires[IN_GLOBAL] = check->acquires[IN_SHARED] || check->steers;

@@ -49,7 +49,9 @@ void sample_visit(const Span *span)
 {
     Target *target = span->target;
     SiteCheck *site = site_check(span->gang, span->op);
-    const Contact contact = span->strong ? CONTACT_SIGNAL : span->stores ? CONTACT_WRITE : CONTACT_READ;
+    const Contact contact = span->strong || op_check(span->op)->uncached ? CONTACT_SIGNAL
+                            : span->stores                               ? CONTACT_WRITE
+                                                                         : CONTACT_READ;
     if (contact == CONTACT_SIGNAL && (!span->op->access.atomic || op_check(span->op)->system_scope))
         return; /* a flag, which may be the host's to poll */
     Runs *runs = &target->runs[contact];

@@ -45,6 +45,7 @@ typedef struct OpCheck {
     bool fences;      /* it releases, with no fence before it */
     bool block_scope, system_scope;
     bool steers;    /* a load whose value decides a branch */
+    bool uncached;  /* a volatile load, which expects the host or other streams to write meanwhile */
     bool skippable; /* an atomic that programs skip after a plain look at the value, such as a max */
 } OpCheck;
 

@@ -281,6 +281,20 @@ CASE(kernel_talks_with_host)
     EXPECT(flags[2] == 42);
 }
 
+__global__ void note_flag(const volatile int *flag, int *seen)
+{
+    *seen = *flag;
+}
+
+CASE(host_sets_volatile_flag)
+{
+    Pinned flag(1);
+    Array<int> seen(1);
+    note_flag<<<1, 1>>>(flag.at, seen.at);
+    *(volatile int *)flag.at = 1;
+    cudaDeviceSynchronize();
+}
+
 __global__ void greet()
 {
     printf("hello\n");
