@@ -62,7 +62,7 @@ def main() -> None:
             own = {
                 column: ours(kernel["caches"]) / float(row[column])
                 for column, (_, ours) in FIGURES.items()
-                if float(row.get(column, 0))
+                if float(row.get(column, 0)) > 0  # not so for the NaN of a launch that failed
             }
             for column, ratio in own.items():
                 ratios[column].append(ratio)
