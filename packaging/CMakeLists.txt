@@ -8,7 +8,6 @@ add_custom_target(installed ALL DEPENDS ${manual})
 add_dependencies(installed lanewise kernels)
 
 install(TARGETS lanewise DESTINATION bin)
-set_target_properties(lanewise PROPERTIES INSTALL_RPATH "${LW_BUNDLED_RPATH}")
 install(TARGETS lanewise_engine lanewise_audit lanewise_compilers lanewise_mpi DESTINATION lib/lanewise)
 if(TARGET lanewise_inject)
     install(TARGETS lanewise_inject DESTINATION lib/lanewise)
