@@ -151,7 +151,7 @@ void requests_free(Requests *requests)
     free(requests->atomics);
 }
 
-const RequestShapes *requests_of(const Requests *requests, uint32_t insn)
+const RequestShapes *request_shapes_of(const Requests *requests, uint32_t insn)
 {
     const uint64_t *position = map_find(&requests->positions, &insn, sizeof insn);
     return position ? &requests->shapes.items[*position - 1] : NULL;

@@ -82,6 +82,6 @@ void requests_merge(Requests *sum, const Requests *part);
 void requests_free(Requests *requests);
 
 /* NULL if none of the instruction's were added. */
-const RequestShapes *requests_of(const Requests *requests, uint32_t insn);
+const RequestShapes *request_shapes_of(const Requests *requests, uint32_t insn);
 /* The atomic requests to the line that had most, less what other lines add to its counter. */
 uint64_t requests_at_hottest_line(const Requests *requests);

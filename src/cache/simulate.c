@@ -124,7 +124,7 @@ static double count_reuse(Simulation *simulation, Replay *replay, ReuseKind kind
  * for the parts in different orders, and few requests match. */
 static bool is_read_whole(const Simulation *simulation, const Touch *touch, Stamp stamp)
 {
-    const RequestShapes *shapes = requests_of(&simulation->observer->requests, stamp_insn(stamp));
+    const RequestShapes *shapes = request_shapes_of(&simulation->observer->requests, stamp_insn(stamp));
     uint32_t wanted = 0;
     for (size_t i = 0; i < LINE_SECTORS; i++)
         wanted += touch->first[i] == stamp;
@@ -222,7 +222,7 @@ static void replay_l1(Simulation *simulation)
 
 static uint64_t texel_sectors(const Simulation *simulation, uint32_t insn)
 {
-    const RequestShapes *shapes = requests_of(&simulation->observer->requests, insn);
+    const RequestShapes *shapes = request_shapes_of(&simulation->observer->requests, insn);
     return shapes ? shapes->texel_sectors : 0;
 }
 
@@ -249,7 +249,7 @@ static void bound_figures(Simulation *simulation)
 static void add_row(Simulation *simulation, const CountRow *counted, const Charge *charge)
 {
     const PtxInsn *insn = &simulation->launch->module->insns[counted->insn];
-    const RequestShapes *shapes = requests_of(&simulation->observer->requests, counted->insn);
+    const RequestShapes *shapes = request_shapes_of(&simulation->observer->requests, counted->insn);
     const InsnCounts *counts = &counted->counts;
     const bool has_local = counts->local_lanes && shapes && shapes->local_lanes;
     if (!counts->global_requests && !has_local && !(shapes && (shapes->requests || shapes->texel_sectors)))

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cache/stream.h"
-#include "check/footprint.h"
 #include "device/device.h"
 #include "record/counts.h"
 
@@ -55,9 +54,12 @@ typedef struct ExecLaunch {
     uint64_t start_ns;      /* the device's clock, from which %globaltimer and %clock count on */
     uint32_t registers;     /* of a thread, as they limit the blocks that share an L1 cache; 0 if unknown */
     CacheStream *caches;    /* of the stream that it runs in; NULL leaves out the cache model */
-    Trace launched_at;      /* for the checker */
-    bool beside_others;     /* for the checker: other streams have work that it may race with */
     ExecProgress *progress; /* may be NULL */
+
+    /* Only under `lanewise check`. */
+    const char *launched_at;       /* a Trace */
+    bool beside_others;            /* other streams have work that it may race with */
+    struct Footprints *footprints; /* gets what it touches */
 } ExecLaunch;
 
 typedef enum ExecStatus {
@@ -76,11 +78,10 @@ typedef enum ExecStatus {
 /* Zero it before first use. A launch overwrites it and reuses its memory. */
 typedef struct ExecResult {
     ExecStatus status;
-    Error error;           /* unless EXEC_OK: what happened, with the source line, thread and block */
-    CountSet counts;       /* partial unless EXEC_OK */
-    Text output;           /* what printf wrote, in order of block */
-    Text asserts;          /* the messages of failed assertions, worded as CUDA's */
-    Footprints footprints; /* only under `lanewise check` */
+    Error error;     /* unless EXEC_OK: what happened, with the source line, thread and block */
+    CountSet counts; /* partial unless EXEC_OK */
+    Text output;     /* what printf wrote, in order of block */
+    Text asserts;    /* the messages of failed assertions, worded as CUDA's */
     /* The most of any block: how far a clock that it kept reading ran, and how long it asked to sleep. */
     uint64_t clock_ns, slept_ns;
 } ExecResult;

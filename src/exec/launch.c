@@ -107,7 +107,6 @@ void exec_launch(ExecKernel *kernel, const ExecLaunch *request, ExecResult *resu
     result->counts.cache = (CacheCounts){0};
     text_clear(&result->output);
     text_clear(&result->asserts);
-    footprints_free(&result->footprints);
 
     Launch launch = {.request = *request, .kernel = kernel, .result = result, .lock = PTHREAD_MUTEX_INITIALIZER};
     shape_launch(&launch);
@@ -132,5 +131,4 @@ void exec_result_free(ExecResult *result)
     count_set_free(&result->counts);
     text_free(&result->output);
     text_free(&result->asserts);
-    footprints_free(&result->footprints);
 }

@@ -9,9 +9,9 @@ struct ExecModule {
     void *storage;                        /* of the global and constant variables */
     size_t storage_bytes, constant_bytes; /* the constant ones come first */
     uint64_t first_function_address;
-    void **addresses;     /* by variable index; NULL for other spaces, and for what is only declared */
-    ExecKernel **kernels; /* by function index */
-    Object **objects;     /* by variable index; NULL unless under `lanewise check` */
+    void **addresses;        /* by variable index; NULL for other spaces, and for what is only declared */
+    ExecKernel **kernels;    /* by function index */
+    struct Object **objects; /* by variable index; NULL unless under `lanewise check` */
     pthread_mutex_t lock;
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "check/kinds.h"
 #include "record/sites.h"
 #include "runtime/costs.h"
 #include "runtime/recording.h"

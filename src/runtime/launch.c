@@ -308,6 +308,7 @@ Moment launch_run(const Task *task, const Job *job, Moment earliest)
     earliest = managed_begin_work(job, earliest);
     const uint64_t blocks = dim3_volume(launch->grid);
     Supervised supervised = {.symbol = launch->function->symbol, .blocks = blocks};
+    Footprints footprints = {0};
     const ExecLaunch request = {
         .grid = launch->grid,
         .block = launch->block,
@@ -319,6 +320,7 @@ Moment launch_run(const Task *task, const Job *job, Moment earliest)
         .registers = launch->function->resources.registers,
         .caches = job->origin.recorded ? stream_caches(job->stream) : NULL,
         .launched_at = job->clock ? trace_of_site(job->origin.site) : NULL,
+        .footprints = &footprints,
         .beside_others = pending_elsewhere(job),
         .progress = &supervised.progress,
     };
@@ -343,7 +345,7 @@ Moment launch_run(const Task *task, const Job *job, Moment earliest)
         fail_context(context, launch->function, &result);
     if (job->clock) {
         log_note(runtime.log, NOTE_INFO, LOG_UNKNOWN, WIRE_RAN);
-        pending_add(task, job, &result.footprints);
+        pending_add(task, job, &footprints);
     }
     exec_result_free(&result);
     supervisor_remove(&supervised);

@@ -1,6 +1,7 @@
 /* The memory that CUDA knows of. A device address is the host address of the same byte. */
 #pragma once
 
+#include "check/object.h"
 #include "runtime/runtime.h"
 
 typedef enum AllocationKind {

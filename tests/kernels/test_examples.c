@@ -127,11 +127,17 @@ static void only_the_racing_rung_fails_the_checker(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(first_steps),        cmocka_unit_test(coalescing),
-        cmocka_unit_test(transpose),          cmocka_unit_test(reduction),
-        cmocka_unit_test(histogram),          cmocka_unit_test(divergence),
-        cmocka_unit_test(other_ladders),      cmocka_unit_test(bad_size_is_refused),
-        cmocka_unit_test(julia_writes_a_png), cmocka_unit_test(diffusion_across_ranks),
+        cmocka_unit_test(first_steps),
+        cmocka_unit_test(coalescing),
+        cmocka_unit_test(transpose),
+        cmocka_unit_test(reduction),
+        cmocka_unit_test(histogram),
+        cmocka_unit_test(divergence),
+        cmocka_unit_test(other_ladders),
+        cmocka_unit_test(bad_size_is_refused),
+        cmocka_unit_test(julia_writes_a_png),
+        cmocka_unit_test(diffusion_across_ranks),
+        cmocka_unit_test(only_the_racing_rung_fails_the_checker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
  * arrays lie far apart, so that an address alone says which one it overruns. Otherwise none of this is called. */
 #pragma once
 
-#include "check/kinds.h"
+#include "check/object.h"
 #include "exec/run/request.h"
 
 /* Modules and kernels. */

@@ -161,10 +161,10 @@ void check_launch_end(Launch *launch)
 {
     LaunchCheck *check = launch->check;
     for (Worker *worker = launch->finished_workers; worker; worker = worker->next) {
-        worker_end(worker->check, &launch->result->footprints);
+        worker_end(worker->check, launch->request.footprints);
         worker->check = NULL;
     }
-    footprints_settle(&launch->result->footprints);
+    footprints_settle(launch->request.footprints);
     VEC_EACH (shadow, check->shadows)
         shadow_free(*shadow);
     VEC_EACH (object, check->written)
