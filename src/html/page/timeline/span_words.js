@@ -56,8 +56,7 @@ function spanFacts(label, { row, index }) {
   const amount = row.amount?.[index] ?? 0;
   const merged = row.merged?.[index] ?? 0;
   const facts = [`${formatTime(ns)} from ${formatMoment(row.start[index])}`];
-  if (merged)
-    return `${facts[0]}: the longest of ${plural(merged + 1, "span")} that take ${formatTime(amount)} together`;
+  if (merged) return `and ${plural(merged, "shorter span")} take ${formatTime(amount)} of the ${facts[0]}`;
   if (label.grid && label.block) facts.push(formatShape(label.grid, label.block));
   if (amount)
     facts.push(formatBytes(amount) + (isOnDevice(row.track) && ns ? ` at ${formatRate(amount / ns, "B/s")}` : ""));
