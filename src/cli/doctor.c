@@ -37,11 +37,13 @@ static bool test_cpu_engine(Error *said)
     const bool ok =
         tool_run((const char *[]){self, "run", "-q", "--engine", "cpu", "-o", profile, "--", self, "device", NULL},
                  &output, said);
+    char *libraries = realpath(workspace.libraries, NULL);
     if (ok)
-        error_set(said, "its libraries load, from %s", workspace.libraries);
+        error_set(said, "its libraries load, from %s", libraries ? libraries : workspace.libraries);
     else if (output.length)
         error_set(said, "%.*s", (int)strcspn(output.bytes, "\n"), output.bytes);
     text_free(&output);
+    free(libraries);
     free(profile);
     free(self);
     workspace_remove(&workspace);

@@ -10,7 +10,7 @@ static void helps(void **state)
     assert_string_equal(run_ok(LANEWISE " --version").out, "lanewise " LW_VERSION "\n");
     assert_contains(run_ok(LANEWISE " --help").out, "occupancy");
     assert_contains(run_ok(LANEWISE " run --help").out, "--timeout SECONDS");
-    assert_null(strstr(run_ok(LANEWISE " help run").out, "--sample"));
+    assert_contains(run_ok(LANEWISE " help run").out, "--sample grid|block|warp");
     assert_status(run_shell(LANEWISE), 2);
 }
 
@@ -24,7 +24,7 @@ static void bad_usage_gets_one_message(void **state)
     } cases[] = {
         {"frobnicate", 2, "unknown command \"frobnicate\""},
         {"./a.out", 2, "use `lanewise run ./a.out`"},
-        {"predict x.lw", 2, "no `predict` command yet"},
+        {"predict x.lw", 2, "cannot open the profile x.lw"},
         {"device --measure --list", 2, "do not go together"},
         {"device h1000", 2, "nearest names are h100"},
         {"device \"$(printf 'x\\033[2J')\"", 2, "x\\x1b[2J"},
@@ -38,7 +38,7 @@ static void bad_usage_gets_one_message(void **state)
         {"occupancy --threads 64 --registers", 2, "needs a value"},
         {"run", 125, "give a program"},
         {"run --fast true", 125, "unknown option --fast"},
-        {"run --sample warp true", 125, "no --sample yet"},
+        {"run --sample thread true", 125, "takes grid|block|warp"},
         {"run --timeout nan true", 125, "seconds above 0"},
         {"run --kernel '(' true", 125, "--kernel"},
         {"run --gpu t5 true", 125, "nearest names are t4"},
