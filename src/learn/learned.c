@@ -61,6 +61,11 @@ bool learned_is_own(const Learned *learned)
     return knows(&learned->own, PORTABLE_TIME);
 }
 
+bool learned_corrects_time(const Learned *learned)
+{
+    return knows(&learned->own, CORRECTED_TIME) && learned->own.model_revision == MODEL_REVISION;
+}
+
 static Guess guess_around(double value, Accuracy accuracy)
 {
     return (Guess){value, value * accuracy.low, value * accuracy.high};

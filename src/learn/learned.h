@@ -30,6 +30,8 @@ Learned *learned_open(const ModelTarget *target, Error *error);
 void learned_close(Learned *learned);
 /* Whether it was trained on a card of the target's kind. */
 bool learned_is_own(const Learned *learned);
+/* Whether it is its own, and was trained on today's analytical model. */
+bool learned_corrects_time(const Learned *learned);
 
 /* For a work's estimate on the target. */
 LearnedTime learned_time(const Learned *learned, const Work *work, const Estimate *estimate);

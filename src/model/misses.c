@@ -43,7 +43,9 @@ void misses_fill(Timing *timing, const Setting *setting, const Site *site, const
     const double convoy = convoy_in_sm(setting, site), lines = fmax(1, row->lines / row->requests);
     const double missed = fmin(row->sectors, row->l2_sectors * row->merging);
     const double l1_miss = fmin(1, chance_of_any(site, row, missed, lots_in_l1(setting, site, lines)) * convoy);
-    const double l2_miss = chance_of_any(site, row, row->dram_sectors, lines) * convoy * convoy_of_sms(setting, site);
+    /* Where data chooses the address, warps far apart seldom want the same at the same time. */
+    const double far_convoy = site->varies & VARIES_LOADED ? 1 : convoy_of_sms(setting, site);
+    const double l2_miss = chance_of_any(site, row, row->dram_sectors, lines) * convoy * far_convoy;
     timing->l1_miss = (float)l1_miss;
     timing->l2_miss = (float)fmin(l1_miss, l2_miss);
     timing->lines = (float)(lines * missed / row->sectors);

@@ -8,7 +8,7 @@
 #include "predict/fit.h"
 
 /* The best on the programs that docs/prediction.md sets aside for choosing. */
-static const Predictor BEST_FOR_TIME = PREDICTOR_ANALYTICAL, BEST_FOR_POWER = PREDICTOR_CORRECTED;
+static const Predictor BEST = PREDICTOR_CORRECTED;
 /* Nine in ten of those kernels took 0.84 to 1.17 times the analytical time, but its constants were fitted to them. */
 static const double ANALYTICAL_LOW = 0.8, ANALYTICAL_HIGH = 1.3;
 /* No measurement is behind these: how much a ratio between two calibrated GPUs may be off, and a data sheet. */
@@ -30,11 +30,11 @@ const char *basis_name(PredictionBasis basis)
 
 bool destination_open(const Device *device, Predictor predictor, Destination *destination, Error *error)
 {
-    *destination =
-        (Destination){.time = predictor ? predictor : BEST_FOR_TIME, .power = predictor ? predictor : BEST_FOR_POWER};
+    *destination = (Destination){.time = predictor ? predictor : BEST, .power = predictor ? predictor : BEST};
     if (model_target(device, &destination->target, error))
         destination->learned = learned_open(&destination->target, error);
-    if (!destination->learned)
+    /* Nothing shows that one GPU's correction of time helps on another. */
+    if (!destination->learned || (!predictor && !learned_corrects_time(destination->learned)))
         destination->time = PREDICTOR_ANALYTICAL;
     return destination->learned;
 }

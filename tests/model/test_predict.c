@@ -62,6 +62,8 @@ static void a_data_sheet_is_named_and_trusted_less(void **state)
     json_t *h100 = prediction_on("h100"), *t4 = prediction_on("T4");
     assert_true(json_is_true(json_at(h100, "calibrated")) && json_is_false(json_at(t4, "calibrated")));
     assert_true(spread_of(t4) > spread_of(h100));
+    assert_string_equal(json_text_at(predict("--gpu h100"), "gpus.0.time_predictor"), "corrected");
+    assert_string_equal(json_text_at(predict("--gpu t4"), "gpus.0.time_predictor"), "analytical");
     assert_true(json_number_at(t4, "time_ns") > json_number_at(h100, "time_ns"));
     assert_true(json_number_at(t4, "power_w") <= 70); /* its rated power */
     const char *text = run_ok(LANEWISE " predict p.lw --gpu 'h100, t4,H100-SXM'").out;
