@@ -76,27 +76,43 @@ static void add_leg(Tally *self, const Outline *outline, uint32_t index, const L
     }
 }
 
-/* The cpu engine has counted how far the slowest warps ran. What branches do not explain is turns of uneven loops, and
- * what they explain beyond it is ways that no one block takes all of. */
+/* Moves a runner towards another by so many instructions, but not past it. Returns the clocks that it gains. */
+static double move_towards(Tally *self, Runner runner, Runner goal, double insns)
+{
+    const double apart = self->insns[goal] - self->insns[runner];
+    const double share = insns * apart > 0 ? fmin(insns / apart, 1) : 0;
+    const double clocks = share * (self->times.chain[goal] - self->times.chain[runner]);
+    self->insns[runner] += share * apart;
+    self->times.chain[runner] += clocks;
+    return clocks;
+}
+
+/* The cpu engine has counted how far the slowest warps ran. That tells how many blocks take a rare way, and whether one
+ * block takes them all. What branches do not explain is turns of uneven loops. */
 static void match_counts(Tally *self)
 {
     const Work *work = self->setting->work;
-    double *chain = self->times.chain, in_block = 0;
+    const double *insns = self->insns;
+    double in_block = 0, more = 0;
     VEC_EACH (row, work->rows)
         in_block += row->warps;
     in_block *= work->warp_imbalance / (self->setting->blocks * self->setting->block_warps);
-    const double counted = in_block * (work->block_imbalance - 1);
-    const double explained = self->insns[RUNNER_SLOWEST] - self->insns[RUNNER_SLOWEST_IN_BLOCK];
-    if (work->traffic.source <= TRAFFIC_SAMPLED && explained > counted)
-        chain[RUNNER_SLOWEST] -= (chain[RUNNER_SLOWEST] - chain[RUNNER_SLOWEST_IN_BLOCK]) * (1 - counted / explained);
-    if (self->uneven_insns <= 0)
-        return;
-    const double pace = self->uneven_clocks / self->uneven_insns;
-    const double more = fmax(0, in_block - self->insns[RUNNER_SLOWEST_IN_BLOCK]) * pace;
-    chain[RUNNER_SLOWEST_IN_BLOCK] += more;
-    self->times.alone += more;
-    self->times.drain += more;
-    chain[RUNNER_SLOWEST] += fmax(0, in_block + counted - self->insns[RUNNER_SLOWEST]) * pace;
+    const double further = in_block * (work->block_imbalance - 1);
+    if (work->traffic.source <= TRAFFIC_SAMPLED) {
+        more = move_towards(self, RUNNER_SLOWEST_IN_BLOCK, RUNNER_SLOWEST,
+                            fmax(0, in_block - insns[RUNNER_SLOWEST_IN_BLOCK]));
+        move_towards(self, RUNNER_SLOWEST, RUNNER_SLOWEST_IN_BLOCK,
+                     fmin(0, insns[RUNNER_SLOWEST_IN_BLOCK] + further - insns[RUNNER_SLOWEST]));
+    }
+    if (self->uneven_insns > 0) {
+        const double pace = self->uneven_clocks / self->uneven_insns;
+        const double turning = fmax(0, in_block - insns[RUNNER_SLOWEST_IN_BLOCK]) * pace;
+        self->times.chain[RUNNER_SLOWEST_IN_BLOCK] += turning;
+        self->times.chain[RUNNER_SLOWEST] += fmax(0, in_block + further - insns[RUNNER_SLOWEST]) * pace;
+        more += turning;
+    }
+    self->times.alone += fmax(0, more);
+    self->times.drain += fmax(0, more);
 }
 
 static double slowest_block(const Setting *setting, const BlockTimes *times)

@@ -50,7 +50,6 @@ typedef struct Walker {
     double company;     /* e-folds of the warps that the block waits for, beside this one */
     double more_misses; /* times as likely as this one, one of them misses in L1 */
     double visits;      /* of the stretch at hand */
-    double excused;     /* clocks that this pass waited, and most others do not */
     double window;      /* registers that loads can fill */
     double clock, free_at[RESOURCE_COUNT];
     Batch batch;
@@ -65,23 +64,27 @@ static void charge(const Walker *self, uint32_t site, Stall stall, double clocks
         self->waits[site].share[stall] += clocks * self->weight;
 }
 
-static void wait_for(Walker *self, Slot slot)
+/* A value from before a loop is waited for in its first turn only, so the mean turn waits for a share. */
+static double wait_of(const Walker *self, Slot slot)
 {
-    if (slot.ready <= self->clock)
+    return slot.ready > self->clock ? (slot.ready - self->clock) * fmin(1, slot.visits / self->visits) : 0;
+}
+
+static void wait_for(Walker *self, Slot *slot)
+{
+    if (slot->ready <= self->clock)
         return;
-    /* A value from before a loop is waited for in its first turn only. */
-    const double share = fmin(1, slot.visits / self->visits), clocks = slot.ready - self->clock;
-    charge(self, slot.site, self->timings[slot.site].stall, clocks * share);
-    self->excused += clocks * (1 - share);
-    self->clock = slot.ready;
+    const double clocks = wait_of(self, *slot);
+    charge(self, slot->site, self->timings[slot->site].stall, clocks);
+    slot->ready = self->clock += clocks;
 }
 
 static void make_room(Walker *self, double registers)
 {
     Flight *flight = &self->flight;
     while (flight->count == MOST_LOADS || (flight->count && flight->registers + registers > self->window)) {
-        const Slot oldest = flight->loads[flight->first++ % MOST_LOADS];
-        wait_for(self, oldest);
+        Slot oldest = flight->loads[flight->first++ % MOST_LOADS];
+        wait_for(self, &oldest);
         flight->registers -= self->timings[oldest.site].registers;
         flight->count--;
     }
@@ -119,17 +122,19 @@ static void issue(Walker *self, const Schedule *schedule, const Node *node)
     const Timing *timing = &self->timings[node->site];
     Slot latest = {0};
     for (uint32_t i = 0; i < node->input_count; i++) {
-        const Slot *input = &self->slots[schedule->inputs[node->first_input + i]];
-        latest = input->ready > latest.ready ? *input : latest;
+        Slot *input = &self->slots[schedule->inputs[node->first_input + i]];
+        if (timing->issue > 0)
+            wait_for(self, input);
+        else if (wait_of(self, *input) > wait_of(self, latest))
+            latest = *input;
     }
     if (timing->issue <= 0) {
         self->slots[node->slot] = latest;
         return;
     }
-    wait_for(self, latest);
     const SiteKind kind = self->sites[node->site].kind;
     if (kind == SITE_AWAIT)
-        wait_for(self, self->copies);
+        wait_for(self, &self->copies);
     if (timing->interval > 0) {
         const double queued = fmax(0, self->free_at[timing->resource] - self->clock);
         charge(self, node->site, timing->stall == STALL_DEPENDENCY ? STALL_PIPE : timing->stall, queued);
@@ -153,7 +158,7 @@ static double pass(Walker *self, const Schedule *schedule, double visits, double
 {
     const double start = self->clock;
     self->weight = visits / schedule->turns;
-    self->excused = self->flight.registers = 0;
+    self->flight.registers = 0;
     self->flight.count = 0;
     for (const Node *node = schedule->nodes; node < schedule->nodes + schedule->node_count; node++)
         issue(self, schedule, node);
@@ -176,7 +181,7 @@ static double pass(Walker *self, const Schedule *schedule, double visits, double
         for (Resource resource = 0; resource < RESOURCE_COUNT; resource++)
             self->free_at[resource] -= skipped;
     }
-    return (clocks - self->excused) / schedule->turns;
+    return clocks / schedule->turns;
 }
 
 static void pace_leg(Walker *self, const Stretch *stretch, Leg *leg, double chance)

@@ -84,6 +84,10 @@ static void a_load_before_a_loop_is_waited_for_once(void **state)
     const double more_ns = estimate_of("ld.global.f32 %f1, [%rd0];" SPLIT_LOOP, ONE_WARP, 1000).time_ns -
                            estimate_of(SPLIT_LOOP, ONE_WARP, 1000).time_ns;
     assert_between(more_ns * CLOCKS_PER_NS, 400, 1200);
+    /* Nor does that wait hide those of the loop's own loads. */
+    const char *search =
+        "ld.global.f32 %f1, [%rd0];" LOOP("ld.global.f32 %f2, [%rd1]; add.f32 %f0, %f2, %f1; bar.sync 0;");
+    assert_between(estimate_of(search, ONE_WARP, 1000).time_ns * CLOCKS_PER_NS / 1000, 650, 950);
 }
 
 static void one_block_too_many_costs_a_wave(void **state)
@@ -122,6 +126,23 @@ static void the_slowest_block_of_an_uneven_loop_sets_the_time(void **state)
     const double even_ns = on_h100(work).time_ns;
     work->block_imbalance = 10;
     assert_between(on_h100(work).time_ns / even_ns, 8, 11);
+    specimen_free(&specimen);
+}
+
+static void a_serial_loop_on_one_thread_of_the_grid_takes_its_whole_time(void **state)
+{
+    (void)state;
+    Specimen specimen =
+        specimen_of("setp.ne.u32 %p1, %r18, 0; @%p1 bra END; mov.u32 %r2, 0;" LOOP("sin.approx.f32 %f0, %f0;") "END:");
+    const double alone_ns = on_h100(specimen_work(&specimen, ONE_WARP, 10000)).time_ns;
+    Work *work = specimen_work(&specimen, (LaunchShape){.blocks = 1, .threads = 256}, 10000);
+    for (uint32_t position = 2; position < 7; position++)
+        work_row_scale(specimen_row(&specimen, position), 1.0 / 8);
+    assert_between(on_h100(work).time_ns / alone_ns, 0.9, 1.1);
+    /* The same with what the cpu engine counts. */
+    work->traffic.source = TRAFFIC_SIMULATED;
+    work->warp_imbalance = 8;
+    assert_between(on_h100(work).time_ns / alone_ns, 0.9, 1.1);
     specimen_free(&specimen);
 }
 
@@ -268,6 +289,7 @@ int main(void)
         cmocka_unit_test(one_block_too_many_costs_a_wave),
         cmocka_unit_test(low_occupancy_exposes_latency),
         cmocka_unit_test(the_slowest_block_of_an_uneven_loop_sets_the_time),
+        cmocka_unit_test(a_serial_loop_on_one_thread_of_the_grid_takes_its_whole_time),
         cmocka_unit_test(fixes_are_priced_by_editing_the_work),
         cmocka_unit_test(waits_are_charged_to_the_instruction_waited_for),
         cmocka_unit_test(the_roofline_divides_flops_by_each_levels_bytes),
