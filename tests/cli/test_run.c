@@ -103,7 +103,7 @@ static void stopping_a_script_stops_what_it_started(void **state)
 static void the_timeout_stops_the_program(void **state)
 {
     (void)state;
-    const Run run = run_shell(RUN_CPU " --timeout 0.2 sh -c 'sleep 600 & echo $! >sleeper; wait'");
+    const Run run = run_shell(RUN_CPU " --timeout 1 sh -c 'sleep 600 & echo $! >sleeper; wait'");
     expect_one_message(run, 128 + SIGTERM, "--timeout");
     assert_status(run_shell("kill -0 $(cat sleeper)"), 1);
 }
