@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "advice/hints.h"
 #include "advice/lesson.h"
 #include "advice/rule.h"
 #include "base/text.h"
@@ -175,6 +176,41 @@ static void the_tuned_library_is_promised_nothing(void **state)
     }
 }
 
+static void only_double_literals_are_found(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"x = 2. * y;", "2."},   {"x = .5f + 1e-3;", "1e-3"}, {"a1.b2 = 3 * 0x1e5 + 4.f;", NULL},
+        {"x = y; // 0.5", NULL}, {"f(1.0e+6F, .25)", ".25"},  {"v.x = 1.5L;", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        size_t length = 0;
+        const char *found = find_double_literal(cases[i][0], &length);
+        assert_int_equal(found != NULL, cases[i][1] != NULL);
+        if (found && cases[i][1]) {
+            assert_int_equal(length, strlen(cases[i][1]));
+            assert_memory_equal(found, cases[i][1], length);
+        }
+    }
+}
+
+static void parameters_are_named_only_when_their_count_agrees(void **state)
+{
+    (void)state;
+    const char *text = "__global__ void __launch_bounds__(64, 2) step(Pair<int, 2> *cells, /* a, b */\n"
+                       "    const float in[], // more, words\n"
+                       "    float *__restrict__ out)\n";
+    const Source source = {.path = "a.cu", .text = text, .lines = {.items = &text, .count = 1}};
+    static const char *const names[] = {"cells", "in", "out"};
+    for (uint32_t i = 0; i < COUNT_OF(names); i++) {
+        char *name = parameter_name((Place){&source, 1}, "ns::step<3>", i, COUNT_OF(names));
+        assert_string_equal(name, names[i]);
+        free(name);
+    }
+    assert_null(parameter_name((Place){&source, 1}, "step", 0, 4));
+    assert_null(parameter_name((Place){&source, 1}, "other", 0, 3));
+}
+
 static void every_rule_has_a_lesson(void **state)
 {
     (void)state;
@@ -205,6 +241,8 @@ int main(void)
         cmocka_unit_test(kernels_raise_what_their_comments_say_and_no_more),
         cmocka_unit_test(meant_doubles_count_only_where_they_are_slow),
         cmocka_unit_test(the_tuned_library_is_promised_nothing),
+        cmocka_unit_test(only_double_literals_are_found),
+        cmocka_unit_test(parameters_are_named_only_when_their_count_agrees),
         cmocka_unit_test(every_rule_has_a_lesson),
         cmocka_unit_test(library_functions_are_charged_to_their_callers),
         cmocka_unit_test(the_recorded_patterns_raise_these_and_no_more),
