@@ -151,6 +151,11 @@ static void a_kernel_that_cannot_launch_is_reported_as_that(void **state)
         "UPDATE instruction SET mnemonic = 'redux.sync.add.s32' WHERE mnemonic LIKE 'cvta%%'");
     expect_refusal("t4", "redux.sync.add.s32, which needs compute capability 8.0 or later; this GPU has 7.5");
     assert_string_equal(json_text_at(prediction_on("a100"), "basis"), "modelled");
+
+    fixture_edit(path, "UPDATE module SET ptx = replace(ptx, 'data)', 'data) .reqnctapercluster 2, 1, 1')");
+    expect_refusal("a100", "it runs in clusters");
+    fixture_edit(path, "UPDATE kernel SET registers = 128; UPDATE shape SET block_x = 1024");
+    expect_refusal("h100", "1024 threads with 128 registers each");
 }
 
 static void the_learned_predictor_needs_a_model_of_that_gpu(void **state)
