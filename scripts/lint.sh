@@ -20,7 +20,7 @@ check() {
     shift 2
     echo "lint: $name"
     { files "$pattern" || true; } | xargs -d '\n' -r -n 1 -P "$(nproc)" "$@" 2>&1 |
-        grep -vE '^[0-9]+ warnings? generated'
+        grep -vE '^[0-9]+ warnings? generated|Processing file|^Success: no issues'
     ((PIPESTATUS[1] == 0)) || status=1
 }
 
@@ -29,7 +29,9 @@ toolkit=$(dirname "$(realpath "$nvcc")")/..
 # clang includes a header of cuRAND in every CUDA file, and the private toolkit has none.
 mkdir -p "$build/lint"
 : >"$build/lint/curand_mtgp32_kernel.h"
-cuda_flags=(-idirafter "$build/lint" -x cuda -std=c++17
+# clang's own headers lack this intrinsic of nvcc.
+echo 'template <class T> __attribute__((device)) void __stwb(T *, T);' >"$build/lint/intrinsics.h"
+cuda_flags=(-idirafter "$build/lint" -include "$build/lint/intrinsics.h" -x cuda -std=c++17
     "--cuda-path=$toolkit" -isystem "$toolkit/include/cccl" --cuda-gpu-arch=sm_90 -nocudalib
     --cuda-host-only -Wno-unknown-cuda-version -Ikernels -Ikernels/include -Iexamples -Ibench -Itests -Isrc)
 if command -v mpicc >/dev/null; then

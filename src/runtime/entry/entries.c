@@ -21,7 +21,7 @@ Door *const lanewise_doors[ENTRY_COUNT] = {
 #undef ENTRY
 };
 
-_Static_assert((int)ENTRY_COUNT <= MOST_ENTRIES, "raise MOST_ENTRIES");
+_Static_assert(ENTRY_COUNT - MOST_ENTRIES <= 0, "raise MOST_ENTRIES");
 
 static const Entry entries[ENTRY_COUNT] = {
 #define ENTRY(name, version, needs, per_thread, function) \
