@@ -1,6 +1,7 @@
 #include "record/log_frames.h"
 
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,7 +14,7 @@ typedef struct Search {
     bool found;
 } Search;
 
-/* realpath takes some 10 us, and a new stack has many frames. The loader's lock guards the answers. */
+/* realpath takes some 10 us, and a new stack has many frames. */
 static bool find_path(const struct dl_phdr_info *object, char path[PATH_MAX])
 {
     static struct Answer {
@@ -39,7 +40,12 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
         const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD && offset - segment->p_vaddr <= segment->p_memsz) {
             search->frame->offset = offset;
+            /* The loader's lock already keeps other threads out, but ThreadSanitizer cannot see that one. */
+            static pthread_mutex_t visible_lock = PTHREAD_MUTEX_INITIALIZER;
+            const bool locked = pthread_mutex_trylock(&visible_lock) == 0;
             search->found = find_path(object, search->frame->path);
+            if (locked)
+                pthread_mutex_unlock(&visible_lock);
             return 1;
         }
     }
