@@ -128,6 +128,23 @@ static void sound_kernels_raise_none(void **state)
     assert_null(json_finding(report, "divergence", "global_odd_lanes")); /* ptxas makes its branch a predicate */
 }
 
+/* The findings less what rests on the program's own host code, which is timed: its gaps, and the run's speed-up. */
+static json_t *modelled_findings(json_t *of)
+{
+    json_t *kept = json_array(), *finding;
+    size_t i;
+    json_array_foreach(json_at(of, "findings"), i, finding)
+    {
+        if (strcmp(json_text_at(finding, "rule"), "gpu-idle") == 0)
+            continue;
+        json_t *copy = json_copy(finding);
+        if (json_is_null(json_object_get(copy, "kernel")))
+            json_object_del(copy, "speedup");
+        json_array_append_new(kept, copy);
+    }
+    return kept;
+}
+
 static void the_host_does_not_matter(void **state)
 {
     (void)state;
@@ -136,9 +153,13 @@ static void the_host_does_not_matter(void **state)
                                         "LANEWISE_THREADS=3 LANEWISE_SIMD=portable"};
     for (size_t i = 0; i < COUNT_OF(hosts); i++) {
         json_t *other = profile_patterns(hosts[i]);
-        if (!json_equal(json_at(other, "kernels"), json_at(report, "kernels")) ||
-            !json_equal(json_at(other, "findings"), json_at(report, "findings")))
-            fail_msg("the report differs with %s", hosts[i]);
+        if (!json_equal(json_at(other, "kernels"), json_at(report, "kernels")))
+            fail_msg("the kernels differ with %s", hosts[i]);
+        json_t *found = modelled_findings(other), *expected = modelled_findings(report);
+        if (!json_equal(found, expected))
+            fail_msg("the findings differ with %s: %s", hosts[i], json_dumps(found, 0));
+        json_decref(found);
+        json_decref(expected);
     }
 }
 
