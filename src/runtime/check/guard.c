@@ -1,5 +1,6 @@
 #include "runtime/check/guard.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -16,6 +17,7 @@ typedef struct Fault {
     const Object *object;
     int64_t offset;
     bool writes;
+    bool in_allocator; /* the instruction is in the library that defines free */
     Trace trace;
 } Fault;
 
@@ -107,12 +109,12 @@ static bool report_early_access(void *self, const Pending *pending, const Footpr
     return false;
 }
 
-/* free() begins by reading just ahead of its pointer. */
+/* free() begins with the header just ahead of its pointer, which glibc's reads and AddressSanitizer's updates. */
 static void report_forbidden(const Fault *fault)
 {
     const Object *object = fault->object;
     const bool frees =
-        fault->offset < 0 && fault->offset >= -CHUNK_HEADER_BYTES && !fault->writes && fault->offset % 8 == 0;
+        fault->in_allocator && fault->offset < 0 && fault->offset >= -CHUNK_HEADER_BYTES && fault->offset % 8 == 0;
     const Kind kind = frees                             ? KIND_WRONG_FREE
                       : !object_is_host_visible(object) ? KIND_DEVICE_POINTER
                       : object->freed                   ? KIND_USE_AFTER_FREE
@@ -122,8 +124,7 @@ static void report_forbidden(const Fault *fault)
         return;
     char *memory = object_describe(object);
     if (frees)
-        draft_say(&draft, NULL, "The host reads just ahead of %s, as free and delete do when they are given it.",
-                  memory);
+        draft_say(&draft, NULL, "The host gives %s to free or delete, which are for its own heap.", memory);
     else
         draft_say(&draft, NULL, "The host %s offset %lld of %s%s.", fault->writes ? "writes" : "reads",
                   (long long)fault->offset, memory, object->freed ? " that has been freed" : "");
@@ -131,6 +132,13 @@ static void report_forbidden(const Fault *fault)
     draft_place(&draft, fault->writes ? "write" : "read", fault->trace, NULL, NULL);
     draft_object(&draft, object);
     draft_submit(&draft);
+}
+
+static bool is_in_allocator(uintptr_t instruction)
+{
+    Dl_info own, allocator;
+    return dladdr((void *)instruction, &own) && dladdr(dlsym(RTLD_DEFAULT, "free"), &allocator) &&
+           own.dli_fbase == allocator.dli_fbase;
 }
 
 static Fault fault_of(const Object *object, const siginfo_t *info, const ucontext_t *context)
@@ -148,7 +156,7 @@ static Fault fault_of(const Object *object, const siginfo_t *info, const ucontex
     for (size_t i = 0; i < depth; i++)
         if ((uintptr_t)stack[i] == instruction)
             stack[i] = (void *)(instruction + 1); /* a site's frames are return addresses */
-    return (Fault){object, (int64_t)((uintptr_t)info->si_addr - object->base), writes,
+    return (Fault){object, (int64_t)((uintptr_t)info->si_addr - object->base), writes, is_in_allocator(instruction),
                    trace_of_site(log_site(runtime.log, stack, depth))};
 }
 

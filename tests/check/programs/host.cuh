@@ -61,6 +61,13 @@ CASE(host_free_of_managed)
     free(data); // BUG host_free_of_managed api-error
 }
 
+CASE(host_reads_before_managed)
+{
+    volatile long *data;
+    cudaMallocManaged(&data, 64);
+    printf("%ld\n", data[-1]); // BUG host_reads_before_managed out-of-bounds
+}
+
 CASE(each_with_its_own_free)
 {
     int *device, *pinned, *managed, *pooled;
