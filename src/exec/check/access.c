@@ -66,7 +66,8 @@ static bool was_just_visited(const Span *span)
     return false;
 }
 
-static void look_for_races(const Span *span)
+/* Volatile alone makes no store safe. Only a block that polls an array may be taking turns there. */
+static void look_for_races(Span *span)
 {
     Shadow *shadow = span->target->shadow;
     if (!atomic_load_explicit(&shadow->watches_reads, memory_order_relaxed)) {
@@ -74,8 +75,12 @@ static void look_for_races(const Span *span)
             return;
         shadow->watches_reads = true;
     }
-    if (!(span->target->shared && postpone(span)) && !was_just_visited(span))
-        race_visit(span);
+    if ((span->target->shared && postpone(span)) || was_just_visited(span))
+        return;
+    if (op_check(span->op)->is_volatile_store && !has_polled(span->gang->block->check, shadow))
+        span->strong = false;
+    race_visit(span);
+    span->written = span->stores && !span->strong;
 }
 
 void span_begin(Span *span)
@@ -88,19 +93,23 @@ void span_begin(Span *span)
     if (tools & 1u << TOOL_INIT)
         init_visit(span);
     if (span->stores && tools & 1u << TOOL_SYNC)
-        sync_note_store(span->gang, span->op, span->lanes);
+        sync_note_landmark(span->gang, span->op, span->lanes);
     if (target->object && tools & 1u << TOOL_HOST)
         sample_visit(span);
-    if (target->shadow && span->number)
-        look_for_races(span);
     if (span->strong && span->stores)
         signal_flags(span, true);
+    if (target->shadow && span->number)
+        look_for_races(span);
 }
 
 void span_end(const Span *span)
 {
-    if (span->strong && op_check(span->op)->acquires[span->target->shared])
-        signal_flags(span, false);
+    if (!span->strong || !op_check(span->op)->acquires[span->target->shared])
+        return;
+    BlockCheck *block = span->gang->block->check;
+    if (!has_polled(block, span->target->shadow))
+        block->polled[block->polled_count++] = span->target->shadow;
+    signal_flags(span, false);
 }
 
 static void gather_data(Span *span, uint8_t data[GANG_LANES * MAX_ACCESS_BYTES])
@@ -167,7 +176,8 @@ void checked_move(Gang *gang, const Op *op, const Plan *plan, char *first)
         begin_store(&span);
     else
         span_begin(&span);
-    op_check(op)->move(gang, op, plan, target->bytes + span.start);
+    if (!span.written)
+        op_check(op)->move(gang, op, plan, target->bytes + span.start);
     span_end(&span);
 }
 

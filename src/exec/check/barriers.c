@@ -14,18 +14,18 @@ void sync_fence(Gang *gang, const Op *op)
                     scope);
 }
 
-void sync_note_store(Gang *gang, const Op *op, const GangMask *lanes)
+void sync_note_landmark(Gang *gang, const Op *op, const GangMask *lanes)
 {
     GangCheck *check = gang->check;
     const uint32_t number = op_check(op)->number;
-    while (check->store_at.count <= number)
-        VEC_PUSH(check->store_at, 0);
-    uint32_t *at = &check->store_at.items[number];
-    if (*at >= check->stores.count || check->stores.items[*at].number != number) {
-        *at = (uint32_t)check->stores.count;
-        VEC_PUSH(check->stores, (Stored){.number = number});
+    while (check->landmark_at.count <= number)
+        VEC_PUSH(check->landmark_at, 0);
+    uint32_t *at = &check->landmark_at.items[number];
+    if (*at >= check->landmarks.count || check->landmarks.items[*at].number != number) {
+        *at = (uint32_t)check->landmarks.count;
+        VEC_PUSH(check->landmarks, (Landmark){.number = number});
     }
-    mask_add(&check->stores.items[*at].lanes, lanes);
+    mask_add(&check->landmarks.items[*at].lanes, lanes);
 }
 
 static bool reaches(const PtxFlow *flow, uint32_t from, uint32_t to)
@@ -49,28 +49,28 @@ static bool reaches(const PtxFlow *flow, uint32_t from, uint32_t to)
     return found;
 }
 
-static Sequence sequence_in(const PtxFlow *flow, uint32_t barrier, uint32_t store)
+static Sequence sequence_in(const PtxFlow *flow, uint32_t barrier, uint32_t landmark)
 {
-    if (!reaches(flow, barrier, store))
+    if (!reaches(flow, barrier, landmark))
         return UNRELATED;
-    if (!reaches(flow, store, barrier))
+    if (!reaches(flow, landmark, barrier))
         return ONLY_LATER;
     uint32_t block = flow->block_of[barrier];
-    if (block == flow->block_of[store] && store < barrier)
+    if (block == flow->block_of[landmark] && landmark < barrier)
         return UNRELATED;
-    while (block != PTX_NONE && block != flow->block_of[store])
+    while (block != PTX_NONE && block != flow->block_of[landmark])
         block = flow->blocks[block].post_dominator;
     return block == PTX_NONE ? UNRELATED : ALWAYS_NEXT;
 }
 
 /* A store with no line is one that the compiler has merged from two paths, one of which may be an early return's. */
-static Sequence sequence_of(Worker *worker, const Op *barrier, const Op *store)
+static Sequence sequence_of(Worker *worker, const Op *barrier, const Op *landmark)
 {
     ExecKernel *kernel = worker->launch->kernel;
-    const PtxFunction *function = op_check(store)->function;
-    if (op_check(barrier)->function->index != function->index || store->insn->merged)
+    const PtxFunction *function = op_check(landmark)->function;
+    if (op_check(barrier)->function->index != function->index || landmark->insn->merged)
         return UNRELATED;
-    const Op *key[] = {barrier, store};
+    const Op *key[] = {barrier, landmark};
     uint64_t *known = map_entry(&worker->check->skipping, key, sizeof key);
     if (!*known) {
         PtxFlow *flow = &kernel->check->flows[function->index];
@@ -79,28 +79,28 @@ static Sequence sequence_of(Worker *worker, const Op *barrier, const Op *store)
             *flow = ptx_flow(function, &kernel->arena);
         pthread_mutex_unlock(&kernel->lock);
         *known = sequence_in(flow, barrier->insn->index - function->insns->index,
-                             store->insn->index - function->insns->index);
+                             landmark->insn->index - function->insns->index);
     }
     return (Sequence)*known;
 }
 
-static bool has_stored(const Gang *gang, uint32_t number, const GangMask *lanes)
+static bool has_passed(const Gang *gang, uint32_t number, const GangMask *lanes)
 {
-    VEC_EACH (stored, gang->check->stores)
-        for (uint32_t warp = 0; stored->number == number && warp < gang->width; warp++)
-            if (stored->lanes.warp[warp] & lanes->warp[warp])
+    VEC_EACH (passed, gang->check->landmarks)
+        for (uint32_t warp = 0; passed->number == number && warp < gang->width; warp++)
+            if (passed->lanes.warp[warp] & lanes->warp[warp])
                 return true;
     return false;
 }
 
-/* In a loop, a thread with fewer rounds than the rest has made the same stores as they. */
-static bool follows(const Gang *waiter, const Path *waiting, const Op *store)
+/* In a loop, a thread with fewer rounds than the rest has passed the same landmarks as they. */
+static bool follows(const Gang *waiter, const Path *waiting, const Op *landmark)
 {
     const Op *op = waiting->op;
     for (const Frame *frame = waiting->frame; frame; op = frame->call, frame = frame->caller) {
-        const Sequence sequence = sequence_of(waiter->worker, op, store);
+        const Sequence sequence = sequence_of(waiter->worker, op, landmark);
         if (sequence == ONLY_LATER ||
-            (sequence == ALWAYS_NEXT && !has_stored(waiter, op_check(store)->number, &waiting->lanes)))
+            (sequence == ALWAYS_NEXT && !has_passed(waiter, op_check(landmark)->number, &waiting->lanes)))
             return true;
     }
     return false;
@@ -109,12 +109,12 @@ static bool follows(const Gang *waiter, const Path *waiting, const Op *store)
 void sync_find_skippers(Gang *gang, const GangMask *exited, const Gang *waiter, const Path *waiting, Kind kind)
 {
     const Launch *launch = launch_of(gang);
-    VEC_EACH (stored, gang->check->stores) {
-        GangMask skippers = stored->lanes;
+    VEC_EACH (passed, gang->check->landmarks) {
+        GangMask skippers = passed->lanes;
         for (uint32_t warp = 0; warp < GANG_WARPS; warp++)
             skippers.warp[warp] &= exited->warp[warp];
-        const Op *store = launch->kernel->check->accesses[stored->number].op;
-        if (!store || !mask_any(&skippers) || !follows(waiter, waiting, store))
+        const Op *landmark = launch->kernel->check->accesses[passed->number].op;
+        if (!landmark || !mask_any(&skippers) || !follows(waiter, waiting, landmark))
             continue;
         Draft draft;
         if (!blame_open(&draft, kind, waiter, waiting->op, NULL))
@@ -124,7 +124,7 @@ void sync_find_skippers(Gang *gang, const GangMask *exited, const Gang *waiter, 
                                           : "Some threads of the block skip this barrier");
         blame_thread(&draft, launch, "waits", blame_stack(waiter, waiting->frame, waiting->op),
                      first_thread(waiter, &waiting->lanes), gang->block->number);
-        blame_thread(&draft, launch, "skipped it", blame_op(launch->kernel, store), first_thread(gang, &skippers),
+        blame_thread(&draft, launch, "skipped it", blame_op(launch->kernel, landmark), first_thread(gang, &skippers),
                      gang->block->number);
         blame_submit(&draft, launch);
         return;
@@ -202,7 +202,7 @@ void check_barrier_release(Block *block, uint32_t number, uint32_t warps)
     if (launch_of(block->gangs[0])->check->tools & 1u << TOOL_SYNC)
         check_attendance(block);
     for (uint32_t i = 0; i < block->gang_count; i++)
-        block->gangs[i]->check->stores.count = 0;
+        block->gangs[i]->check->landmarks.count = 0;
     order_barrier(order);
     postponed_drop(block->check);
 }

@@ -150,7 +150,7 @@ static bool land(Gang *gang, const Request *request, Landing *landing)
 }
 
 /* Calls span_begin or span_end for each group of lanes that share a target. */
-static void visit_spans(Gang *gang, const Request *request, const Landing *landing, const uint8_t *data, size_t stride,
+static void visit_spans(Gang *gang, const Request *request, Landing *landing, const uint8_t *data, size_t stride,
                         bool begins)
 {
     const uint32_t warp = request->warp;
@@ -187,6 +187,8 @@ static void visit_spans(Gang *gang, const Request *request, const Landing *landi
         span.start = landing->addresses[first] - span.target->base;
         if (begins) {
             span_begin(&span);
+            EACH_LANE (lane, span.written ? lanes.warp[warp] : 0)
+                landing->places[lane] = landing->nowhere;
         } else {
             span.strong |= op_check(request->op)->strong[span.target->shared];
             span_end(&span);
@@ -194,7 +196,7 @@ static void visit_spans(Gang *gang, const Request *request, const Landing *landi
     }
 }
 
-static void end_spans(Gang *gang, const Request *request, const Landing *landing)
+static void end_spans(Gang *gang, const Request *request, Landing *landing)
 {
     const OpCheck *check = op_check(request->op);
     if (check->acquires[IN_GLOBAL] || check->acquires[IN_SHARED])

@@ -25,6 +25,12 @@ static const Op *checked_branch(Gang *gang, const Op *op)
     return op_check(op)->run(gang, op);
 }
 
+static const Op *checked_landmark(Gang *gang, const Op *op)
+{
+    sync_note_landmark(gang, op, &gang->lanes);
+    return checked_branch(gang, op);
+}
+
 static const Op *checked_fence(Gang *gang, const Op *op)
 {
     sync_fence(gang, op);
@@ -167,6 +173,8 @@ static void describe_access(const Survey *survey, const Op *op, OpCheck *check)
     check->strong[IN_GLOBAL] = check->strong[IN_SHARED] =
         op->access.atomic || has_any(insn, "volatile", "relaxed", "release") || has_any(insn, "mmio", "cg", "wt");
     check->acquires[IN_GLOBAL] = check->acquires[IN_SHARED] = op->access.atomic && check->outputs;
+    check->blind = op->access.atomic && !(survey_uses(survey, insn) & USE_BRANCH);
+    check->is_volatile_store = !op->access.atomic && ptx_has_modifier(insn, "volatile");
     check->skippable = op->access.atomic && (has_any(insn, "cas", "exch", "min") || has_any(insn, "max", "or", "and"));
 }
 
@@ -203,7 +211,7 @@ static OpRun *choose_wrapper(const Survey *survey, Op *op, OpCheck *check)
         return checked_access;
     }
     if (op->run == code->branch || op->run == code->branch_unless || op->run == op_jump_table)
-        return checked_branch;
+        return op->insn && survey_is_test_after_barrier(survey, op->insn) ? checked_landmark : checked_branch;
     if (op->run == op_call)
         return checked_call;
     if (op->run == op_fence) {
@@ -237,7 +245,7 @@ void check_instrument(ExecKernel *kernel, const PtxFunction *function, Op *ops, 
         const bool by_reference = (op->run == op_reference || op->run == op_collective) &&
                                   (ptx_op_properties(op->insn->op) & (PTX_READS | PTX_WRITES) ||
                                    op->insn->op == PTX_OP_MBARRIER || op->insn->op == PTX_OP_WMMA);
-        if (by_reference || (check->is_access && op->access.space != PTX_LOCAL))
+        if (by_reference || wrapper == checked_landmark || (check->is_access && op->access.space != PTX_LOCAL))
             check->number = number_access(kernel->check, op, NULL);
         if (wrapper)
             op->run = wrapper;

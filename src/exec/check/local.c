@@ -57,7 +57,7 @@ void check_frame_begin(Gang *gang, const GangMask *lanes)
     if (!gang->check)
         gang->check = alloc_zeroed(1, sizeof *gang->check);
     if (!frame->caller)
-        gang->check->stores.count = 0;
+        gang->check->landmarks.count = 0;
     if (!(launch_of(gang)->check->tools & 1u << TOOL_INIT))
         return;
     taint_begin_frame(gang, lanes);

@@ -58,11 +58,9 @@ static bool is_arithmetic(const Gang *gang, const Op *op, Unset input, uint32_t 
 {
     const PtxOp kind = op->detail ? op->insn->op : PTX_OP_MOV;
     const uint64_t whole = input_mask(op, 0) & (op->all_operands[0].width == WIDTH_64 ? UINT64_MAX : UINT32_MAX);
-    if (input.bits != whole)
-        return false;
     if (kind == PTX_OP_SHL || kind == PTX_OP_SHR)
         return lane_read(gang, op->all_operands[1], warp, lane) % 8 != 0;
-    return kind == PTX_OP_OR || kind == PTX_OP_NOT;
+    return input.bits == whole && (kind == PTX_OP_OR || kind == PTX_OP_NOT);
 }
 
 static Unset result_of(const Gang *gang, const Op *op, uint32_t warp, uint32_t lane, uint64_t moved)

@@ -48,22 +48,6 @@ static inline bool is_open(const Visit *visit, Cell cell, Cell own)
     return (cell != 0) & (cell - visit->settled >= visit->settled_by) & (((cell ^ own) & visit->identity) != 0);
 }
 
-static Moment moment_of(const Visit *visit, Cell cell)
-{
-    const uint64_t stamp = cell >> CELL_STAMP_SHIFT;
-    const bool shared = visit->span->target->shared;
-    return (Moment){.block = shared ? visit->order->block : stamp >> visit->time_bits,
-                    .time = shared ? stamp - visit->order->past : stamp & ((UINT64_C(1) << visit->time_bits) - 1),
-                    .thread = cell % CELL_THREADS,
-                    .strong = cell & CELL_STRONG};
-}
-
-static bool is_unordered(const Visit *visit, Cell cell)
-{
-    return is_open(visit, cell, visit->own | visit->thread) &&
-           !order_precedes(visit->order, moment_of(visit, cell), visit->thread);
-}
-
 static uint32_t number_of(Cell cell)
 {
     return (cell >> CELL_SITE_SHIFT) % CELL_SITES;
@@ -74,6 +58,23 @@ static const Op *op_of(const Visit *visit, Cell cell)
     return launch_of(visit->span->gang)->kernel->check->accesses[number_of(cell)].op;
 }
 
+static Moment moment_of(const Visit *visit, Cell cell)
+{
+    const uint64_t stamp = cell >> CELL_STAMP_SHIFT;
+    const bool shared = visit->span->target->shared;
+    return (Moment){.block = shared ? visit->order->block : stamp >> visit->time_bits,
+                    .time = shared ? stamp - visit->order->past : stamp & ((UINT64_C(1) << visit->time_bits) - 1),
+                    .thread = cell % CELL_THREADS,
+                    .strong = cell & CELL_STRONG || (op_check(op_of(visit, cell))->is_volatile_store &&
+                                                     has_polled(visit->span->gang->block->check, visit->shadow))};
+}
+
+static bool is_unordered(const Visit *visit, Cell cell)
+{
+    return is_open(visit, cell, visit->own | visit->thread) &&
+           !order_precedes(visit->order, moment_of(visit, cell), visit->thread);
+}
+
 /* Races that correct programs have on purpose. */
 static bool is_harmless(const Visit *visit, Cell cell, Plane plane)
 {
@@ -81,6 +82,14 @@ static bool is_harmless(const Visit *visit, Cell cell, Plane plane)
     const OpCheck *own = op_check(span->op), *other = op_check(op_of(visit, cell));
     const Moment earlier = moment_of(visit, cell);
     const bool same_block = earlier.block == visit->order->block;
+    const ExecKernel *kernel = launch_of(span->gang)->kernel;
+    /* A volatile store that counts as plain may still be a flag, for others to poll or take back. */
+    const bool own_flag = own->is_volatile_store && !span->strong;
+    const bool other_flag = other->is_volatile_store && !(cell & CELL_STRONG);
+    if (own_flag && other_flag)
+        return blame_is_library(kernel, span->op);
+    if ((own_flag && (cell & CELL_STRONG || other->block_scope)) || (other_flag && span->strong))
+        return !own->blind && !other->blind;
     if (same_block && span->strong && (earlier.strong || other->strong[IN_GLOBAL]) && !span->target->shared)
         return true; /* at least one has the scope of a block */
     if (plane >= PLANE_READ ? other->steers && own->skippable : own->steers && other->skippable)
@@ -88,7 +97,6 @@ static bool is_harmless(const Visit *visit, Cell cell, Plane plane)
     if (!span->stores && cell & CELL_ECHOED)
         return same_block ? visit->order->warps[visit->thread / WARP_LANES].echoed : visit->order->echoed;
     /* Thrust and CUB overwrite their input in place, once an unfenced look-back has shown that it was read. */
-    const ExecKernel *kernel = launch_of(span->gang)->kernel;
     if (plane >= PLANE_READ && !same_block && visit->order->ticket_count && blame_is_library(kernel, span->op) &&
         blame_is_library(kernel, op_of(visit, cell)))
         return true;

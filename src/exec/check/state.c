@@ -329,6 +329,7 @@ void check_block_begin(Block *block, const Launch *launch)
     VEC_EACH (target, check->targets)
         reset_target(target, block->shared, dynamic_bytes);
     check->generation++;
+    check->polled_count = 0;
     postponed_drop(check);
     order_begin(&check->order, block->number & ((UINT64_C(1) << (CELL_STAMP_BITS - launch->check->time_bits)) - 1),
                 launch->block_threads);
@@ -341,8 +342,8 @@ void check_block_free(Block *block)
         check_frame_free(&block->gangs[i]->kernel_frame);
         if (!check)
             continue;
-        VEC_FREE(check->stores);
-        VEC_FREE(check->store_at);
+        VEC_FREE(check->landmarks);
+        VEC_FREE(check->landmark_at);
         free(check->local_marks);
         free(check);
     }

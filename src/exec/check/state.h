@@ -47,6 +47,8 @@ typedef struct OpCheck {
     bool steers;    /* a load whose value decides a branch */
     bool uncached;  /* a volatile load, which expects the host or other streams to write meanwhile */
     bool skippable; /* an atomic that programs skip after a plain look at the value, such as a max */
+    bool blind;     /* an atomic whose result decides no branch, so it is no poll */
+    bool is_volatile_store;
 } OpCheck;
 
 static inline OpCheck *op_check(const Op *op)
@@ -162,7 +164,7 @@ typedef struct WorkerCheck {
     uint8_t carried_marks[WARP_LANES][16]; /* from the load of an asynchronous copy to its store */
 } WorkerCheck;
 
-enum { KNOWN_SET_SLOTS = 256 };
+enum { KNOWN_SET_SLOTS = 256, MOST_POLLED = 16 };
 
 typedef struct BlockCheck {
     BlockOrder order;
@@ -174,18 +176,29 @@ typedef struct BlockCheck {
         uint64_t plan, key;
     } known_set[KNOWN_SET_SLOTS];
     uint32_t generation;
+    const Shadow *polled[MOST_POLLED]; /* of the arrays that it has polled; when this is full, all count */
+    uint32_t polled_count;
 } BlockCheck;
 
-typedef struct Stored {
+static inline bool has_polled(const BlockCheck *block, const Shadow *shadow)
+{
+    for (uint32_t i = 0; i < block->polled_count; i++)
+        if (block->polled[i] == shadow)
+            return true;
+    return block->polled_count == MOST_POLLED;
+}
+
+/* A store or a test, which shows that some lanes have been there. */
+typedef struct Landmark {
     uint32_t number;
     GangMask lanes;
-} Stored;
+} Landmark;
 
 typedef struct GangCheck {
-    VEC(Stored) stores;      /* since the block's last barrier */
-    VEC(uint32_t) store_at;  /* by number: a position in `stores`, which may be stale */
-    uint32_t *local_marks;   /* laid out as local memory is */
-    uint32_t local_capacity; /* per lane */
+    VEC(Landmark) landmarks;   /* since the block's last barrier */
+    VEC(uint32_t) landmark_at; /* by number: a position in `landmarks`, which may be stale */
+    uint32_t *local_marks;     /* laid out as local memory is */
+    uint32_t local_capacity;   /* per lane */
 } GangCheck;
 
 /* The lanes of one request that fall on one target. */
@@ -202,6 +215,7 @@ typedef struct Span {
     uint32_t number; /* of its Numbered */
     uint32_t size;
     bool stores, strong;
+    bool written;        /* the race tool has made its writes */
     bool by_first_lane;  /* one thread makes all of a bulk copy */
     const uint8_t *data; /* what a plain store writes */
     size_t warp_stride, lane_stride;

@@ -183,6 +183,33 @@ static Loop loop_around(const PtxFunction *function, uint32_t position)
     return (Loop){1, 0};
 }
 
+/* Whether a value is set in several places, or is a comparison or conversion of one that is. */
+static bool is_flag(const Survey *survey, const PtxOperand *operand, uint32_t depth)
+{
+    if (operand->kind != PTX_OPERAND_REGISTER)
+        return false;
+    const uint32_t position = survey->definitions[operand->reg];
+    if (position >= SEVERAL || depth == MOST_DEPTH)
+        return true;
+    const PtxInsn *insn = &survey->function->insns[position];
+    bool found = insn->op == PTX_OP_LD && insn->spaces[0] != PTX_PARAM && insn->spaces[0] != PTX_GLOBAL;
+    for (uint32_t i = 1; ptx_op_properties(insn->op) & PTX_PURE && i < insn->operand_count; i++)
+        found = found || is_flag(survey, &insn->operands[i], depth + 1);
+    return found;
+}
+
+bool survey_is_test_after_barrier(const Survey *survey, const PtxInsn *branch)
+{
+    const PtxInsn *earlier = survey->function->insns;
+    while (earlier < branch && earlier->op != PTX_OP_BAR && earlier->op != PTX_OP_BARRIER)
+        earlier++;
+    if (earlier == branch || branch->guard == PTX_NONE || branch->merged)
+        return false;
+    const Loop loop = loop_around(survey->function, (uint32_t)(branch - survey->function->insns));
+    return loop.first > loop.last &&
+           !is_flag(survey, &(PtxOperand){.kind = PTX_OPERAND_REGISTER, .reg = branch->guard}, 0);
+}
+
 static bool mentions(const PtxOperand *operand, uint32_t reg)
 {
     bool found = operand->kind == PTX_OPERAND_REGISTER && operand->reg == reg;

@@ -28,6 +28,10 @@ Survey survey_registers(const PtxFunction *function, Arena *arena);
 /* The Uses that an instruction's results reach. */
 unsigned survey_uses(const Survey *survey, const PtxInsn *insn);
 
+/* Whether a branch is a test of the source's own, outside any loop and later than a barrier. The compiler also adds
+ * tests of flags that it has set on the way, as for a return from within a loop. */
+bool survey_is_test_after_barrier(const Survey *survey, const PtxInsn *branch);
+
 typedef enum Steadiness {
     ADDRESS_MOVES,
     ADDRESS_REPEATS, /* a loop around the load keeps its address */

@@ -7,7 +7,7 @@
 const Op *checked_collective(Gang *gang, const Op *op);
 /* The running path fences, with an op's scope. */
 void sync_fence(Gang *gang, const Op *op);
-void sync_note_store(Gang *gang, const Op *op, const GangMask *lanes);
+void sync_note_landmark(Gang *gang, const Op *op, const GangMask *lanes);
 
 /* Threads that have exited count as arrived, and returning early is fine. Reports those of `exited` that instead went
  * round the op at which `waiting` lanes of another or the same gang wait, and on to the code after it. */

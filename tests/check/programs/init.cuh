@@ -227,6 +227,19 @@ CASE(unset_is_not_chosen)
     choose<<<1, 32>>>(in.at, other.at, out.at, 20);
 }
 
+__global__ void double_each(const int *in, int *out)
+{
+    out[threadIdx.x] = 2 * in[threadIdx.x]; // BUG memset_a_byte_short uninitialized
+}
+
+CASE(memset_a_byte_short)
+{
+    Fresh<int> in(32);
+    Array<int> out(32);
+    cudaMemset(in.at, 0, 32 * sizeof(int) - 1);
+    double_each<<<1, 32>>>(in.at, out.at);
+}
+
 CASE(pitched_rows)
 {
     int *rows, host[4][10] = {};

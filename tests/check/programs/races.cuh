@@ -190,6 +190,41 @@ CASE(same_value)
     store_winner<<<300, 64>>>(winner.at, 0);
 }
 
+__global__ void store_volatile(volatile int *winner, int step)
+{
+    *winner = 7 + step * global_index(); // BUG different_volatile_values race
+}
+
+CASE(different_volatile_values)
+{
+    Array<int> winner(1);
+    store_volatile<<<2, 1>>>(winner.at, 1);
+}
+
+CASE(same_volatile_value)
+{
+    Array<int> winner(1);
+    store_volatile<<<300, 64>>>(winner.at, 0);
+}
+
+__global__ void take_turns(volatile int *turn, int rounds)
+{
+    if (blockIdx.x == 0)
+        *turn = 1;
+    for (int own = 2 - blockIdx.x; own < rounds; own += 2) {
+        while (*turn != own) {
+        }
+        *turn = own + 1;
+    }
+}
+
+CASE(turns_at_a_volatile_flag)
+{
+    Array<int> turn(1, 0);
+    take_turns<<<2, 1>>>(turn.at, 50);
+    EXPECT(turn.get(0) == 50);
+}
+
 __global__ void share_constant(int *out, int value)
 {
     __shared__ int shared[4];
@@ -397,6 +432,21 @@ CASE(spin_lock)
     add_under_lock<false><<<3, 40>>>(lock.at, total.at);
     add_under_lock<true><<<3, 1>>>(lock.at, total.at);
     EXPECT(total.get(0) == 123);
+}
+
+__global__ void unlock_unfenced(int *lock, volatile int *owner)
+{
+    while (atomicCAS(lock, 0, 1) != 0) {
+    }
+    __threadfence();
+    *owner = blockIdx.x; // BUG unlock_without_fence race
+    atomicExch(lock, 0);
+}
+
+CASE(unlock_without_fence)
+{
+    Array<int> lock(1, 0), owner(1);
+    unlock_unfenced<<<2, 1>>>(lock.at, owner.at);
 }
 
 __global__ void rotate_grid(int *data, int *out)

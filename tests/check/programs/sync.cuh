@@ -63,6 +63,47 @@ CASE(barrier_in_uneven_loop)
     uneven_rounds<<<1, 64>>>(out.at);
 }
 
+__global__ void sum_ragged(const int *in, int *sum, int count)
+{
+    __shared__ int parts[64];
+    parts[threadIdx.x] = 0;
+    __syncthreads();
+    if (threadIdx.x < count) {
+        parts[threadIdx.x] = in[threadIdx.x];
+        __syncthreads(); // BUG skip_barrier_and_store_nothing barrier-divergence
+    }
+    if (threadIdx.x == 0)
+        *sum = parts[0] + parts[63];
+}
+
+CASE(skip_barrier_and_store_nothing)
+{
+    Array<int> in(64), sum(1);
+    sum_ragged<<<1, 64>>>(in.at, sum.at, 48);
+}
+
+__global__ void search_and_leave(const int *in, int *out, int rounds)
+{
+    int sum = 0;
+    for (int round = 0; round < rounds; round++) {
+        for (int at = 0; at <= round; at++) {
+            const int value = in[threadIdx.x + at];
+            if (value > 60)
+                return;
+            sum += value;
+        }
+        __syncthreads();
+    }
+    if (threadIdx.x == 0)
+        *out = sum;
+}
+
+CASE(exit_from_nested_loops)
+{
+    Array<int> in(128), out(1);
+    search_and_leave<<<1, 64>>>(in.at, out.at, 9);
+}
+
 __global__ void return_early(int *data, int count)
 {
     __shared__ int tile[128];
