@@ -1,4 +1,5 @@
-/* bench_cpu LANEWISE CUDA_SIDE OPENCL_SIDE: the cpu engine beside PoCL and Oclgrind on the same kernels. */
+/* bench_cpu LANEWISE CUDA_SIDE OPENCL_SIDE: the cpu engine beside PoCL and Oclgrind on the same kernels, and the
+ * checker beside it. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,7 @@ typedef struct Timing {
 
 /* The programs' paths reach the shell through the environment, so they need no quoting. */
 #define ENGINE "\"$BENCH_LANEWISE\" run --engine cpu --quiet -o \"$BENCH_PROFILE\" \"$BENCH_CUDA\""
+#define CHECKER "\"$BENCH_LANEWISE\" check --quiet \"$BENCH_CUDA\""
 #define POCL "\"$BENCH_OPENCL\""
 
 static Timing run_once(const char *side, Workload workload, long launches)
@@ -71,14 +73,15 @@ static void expect_same_result(Workload workload, Timing ours, Timing peer)
     }
 }
 
+#define WORKLOAD(kernel, n, dimensions, peers) {#kernel, n, dimensions, peers},
+static const Workload ALL[] = {WORKLOADS(WORKLOAD)};
+
 static void compare_with_peers(void)
 {
-#define WORKLOAD(kernel, n, dimensions, peers) {#kernel, n, dimensions, peers},
-    static const Workload workloads[] = {WORKLOADS(WORKLOAD)};
     double all = 0, basic = 0, basic_count = 0;
     printf("%-14s %5s %12s %10s %12s %12s %14s\n", "kernel", "n", "lanewise ms", "PoCL ms", "time / PoCL",
            "Oclgrind ms", "times faster");
-    for (const Workload *workload = workloads; workload < workloads + COUNT_OF(workloads); workload++) {
+    for (const Workload *workload = ALL; workload < ALL + COUNT_OF(ALL); workload++) {
         Timing times[2];
         run_pair((const char *[]){ENGINE, POCL}, (Workload[]){*workload, *workload}, times);
         expect_same_result(*workload, times[0], times[1]);
@@ -95,9 +98,21 @@ static void compare_with_peers(void)
         }
         putchar('\n');
     }
-    const size_t count = COUNT_OF(workloads);
+    const size_t count = COUNT_OF(ALL);
     printf("\ntime / PoCL, geometric mean: %.2f over the first %.0f, %.2f over all %zu\n", exp(basic / basic_count),
            basic_count, exp(all / (double)count), count);
+}
+
+static void measure_checker(void)
+{
+    printf("\n%-14s %5s %12s %10s %12s\n", "kernel", "n", "check ms", "run ms", "check / run");
+    for (const Workload *workload = ALL; workload < ALL + COUNT_OF(ALL); workload++) {
+        Timing times[2];
+        run_pair((const char *[]){CHECKER, ENGINE}, (Workload[]){*workload, *workload}, times);
+        expect_same_result(*workload, times[0], times[1]);
+        printf("%-14s %5d %12.3f %10.3f %12.2f\n", workload->kernel, workload->n, times[0].ns / 1e6, times[1].ns / 1e6,
+               times[0].ns / times[1].ns);
+    }
 }
 
 static void measure_growth(int small_n, int large_n)
@@ -139,6 +154,7 @@ int main(int argc, char **argv)
     setenv("BENCH_PROFILE", profile, 1);
     compare_with_peers();
     measure_scaling();
+    measure_checker();
     unlink(profile);
     return 0;
 }

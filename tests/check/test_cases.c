@@ -79,6 +79,23 @@ static void debug_code_on_one_thread(void **state)
     check_all("LANEWISE_THREADS=1 LANEWISE_SIMD=portable", PROGRAM_DIR "/check_cases_debug");
 }
 
+static void random_accesses_race_as_their_program_says(void **state)
+{
+    (void)state;
+    enum { SEEDS = 90 };
+    size_t races = 0;
+    for (int seed = 0; seed < SEEDS; seed++) {
+        const Run run = run_shell("LANEWISE_THREADS=%d " LANEWISE " check --tool race,memory '" PROGRAM_DIR
+                                  "/check_random_races' %d",
+                                  1 + seed % 3, seed);
+        const bool races_here = strcmp(run.out, "race\n") == 0;
+        if (run.status != races_here || !strstr(run.err, races_here ? ": race in " : "no findings"))
+            fail_msg("seed %d expects %s, and draws:\n%s", seed, run.out, run.err);
+        races += races_here;
+    }
+    assert_in_range(races, SEEDS / 4, SEEDS * 3 / 4);
+}
+
 static void thrust_and_cub_are_clean(void **state)
 {
     (void)state;
@@ -98,6 +115,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(optimised_code_on_three_threads),
         cmocka_unit_test(debug_code_on_one_thread),
+        cmocka_unit_test(random_accesses_race_as_their_program_says),
         cmocka_unit_test(thrust_and_cub_are_clean),
         cmocka_unit_test(the_apis_work_under_the_checker),
     };

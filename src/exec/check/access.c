@@ -1,5 +1,6 @@
 #include "exec/check/access.h"
 
+#include "exec/check/claims.h"
 #include "exec/check/init.h"
 #include "exec/check/local.h"
 #include "exec/check/postpone.h"
@@ -79,7 +80,8 @@ static void look_for_races(Span *span)
         return;
     if (op_check(span->op)->is_volatile_store && !has_polled(span->gang->block->check, shadow))
         span->strong = false;
-    race_visit(span);
+    if (!claims_take(span))
+        race_visit(span);
     span->written = span->stores && !span->strong;
 }
 
@@ -100,6 +102,17 @@ void span_begin(Span *span)
         signal_flags(span, true);
     if (target->shadow && span->number)
         look_for_races(span);
+}
+
+void span_write(const Span *span)
+{
+    if (span->mover) {
+        op_check(span->op)->move(span->gang, span->op, span->mover, span->target->bytes + span->start);
+        return;
+    }
+    EACH_WARP (warp, span->warps)
+        EACH_LANE (lane, span->lanes->warp[warp])
+            request_copy(span->target->bytes + span_offset(span, warp, lane), span_data(span, warp, lane), span->size);
 }
 
 void span_end(const Span *span)
@@ -170,6 +183,7 @@ void checked_move(Gang *gang, const Op *op, const Plan *plan, char *first)
                  .warps = gang->warps,
                  .contiguous_warps = plan->contiguous_warps,
                  .plan = plan->serial,
+                 .mover = plan,
                  .size = access_size(&op->access),
                  .stores = op->access.stores};
     if (span.stores && !op->access.atomic)

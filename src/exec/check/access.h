@@ -10,4 +10,6 @@ void checked_move(Gang *gang, const Op *op, const Plan *plan, char *first);
 /* Puts a request that is in bounds to every tool, ahead of its data's move, which the caller leaves out if the span
  * is then `written`. */
 void span_begin(Span *span);
+/* Moves a plain store's data. */
+void span_write(const Span *span);
 void span_end(const Span *span);

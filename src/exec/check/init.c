@@ -43,8 +43,9 @@ static LaneMask unset_lanes(const Span *span, uint32_t warp)
 {
     const uint8_t *marks = span->target->marks->bytes;
     const size_t row = (size_t)span->size * WARP_LANES;
-    if (span->contiguous_warps >> warp & 1 && marks_run(marks + span_offset(span, warp, 0), row) == row)
-        return 0;
+    const uint8_t *first = marks + span_offset(span, warp, 0);
+    if (span->contiguous_warps >> warp & 1 && memcmp(first, first + 1, row - 1) == 0)
+        return *first == MARK_SET ? 0 : ALL_LANES;
     LaneMask unset = 0;
     EACH_LANE (lane, span->lanes->warp[warp])
         unset |= (LaneMask)!is_set(marks + span_offset(span, warp, lane), span->size) << lane;
@@ -56,21 +57,56 @@ static bool is_asynchronous_copy(const Span *span)
     return span->op->insn->op == PTX_OP_CP && !span->strong;
 }
 
-static void load_unset_lane(const Span *span, uint32_t warp, uint32_t lane)
+static void carry_unset_lane(const Span *span, uint32_t warp, uint32_t lane)
 {
     const uint8_t *marks = span->target->marks->bytes + span_offset(span, warp, lane);
-    if (!is_asynchronous_copy(span)) {
-        init_load_lane(span->gang, span->op, span->target, warp, lane, marks);
-        return;
-    }
     uint8_t *carried = span->gang->worker->check->carried_marks[lane];
     for (uint32_t i = 0; i < span->size; i++)
         carried[i] =
             marks[i] == MARK_SET ? MARK_SET : unset_of_marks(span->gang, span->op, span->target, marks + i, 1).mark;
 }
 
+/* Those of some lanes, which are not none, whose marks equal the first's. */
+static LaneMask lanes_marked_alike(const Span *span, uint32_t warp, LaneMask lanes)
+{
+    const uint8_t *marks = span->target->marks->bytes, *first = marks + span_offset(span, warp, first_lane(lanes));
+    const size_t size = span->size;
+    if (lanes == ALL_LANES && span->contiguous_warps >> warp & 1 &&
+        memcmp(first, first + size, size * (WARP_LANES - 1)) == 0)
+        return lanes;
+    LaneMask alike = 0;
+    EACH_LANE (lane, lanes) {
+        const uint8_t *own = marks + span_offset(span, warp, lane);
+        alike |= (LaneMask)((size == 4 ? memcmp(own, first, 4) : memcmp(own, first, size)) == 0) << lane;
+    }
+    return alike;
+}
+
+static void load_unset_lanes(const Span *span, uint32_t warp, LaneMask lanes)
+{
+    if (is_asynchronous_copy(span)) {
+        EACH_LANE (lane, lanes)
+            carry_unset_lane(span, warp, lane);
+        return;
+    }
+    const Op *op = span->op;
+    const uint32_t bytes = op->access.element_bytes;
+    for (LaneMask alike; lanes; lanes &= ~alike) {
+        alike = lanes_marked_alike(span, warp, lanes);
+        const uint8_t *marks = span->target->marks->bytes + span_offset(span, warp, first_lane(lanes));
+        for (uint32_t i = 0; i < op->access.elements; i++) {
+            const Unset unset = unset_of_marks(span->gang, op, span->target, marks + (size_t)i * bytes, bytes);
+            taint_set_lanes(span->gang, op->operands[OPERAND_DATA + i], warp, alike, unset);
+            if (!span->target->shared && taint_is_stale(span->gang, unset.mark))
+                atomic_store_explicit(&op_check(op)->muted, true, memory_order_relaxed);
+        }
+    }
+}
+
 static void visit_load(const Span *span)
 {
+    if (atomic_load_explicit(&op_check(span->op)->muted, memory_order_relaxed))
+        return;
     BlockCheck *block = span->gang->block->check;
     const Target *target = span->target;
     const uint64_t key = (uint64_t)block->generation << 32 | (uint32_t)(target->base + span->start);
@@ -81,11 +117,11 @@ static void visit_load(const Span *span)
     const size_t extent = (size_t)(span->high - span->low);
     LaneMask any = 0;
     if (extent > SCANNED_BYTES || marks_run(target->marks->bytes + span_low(span), extent) != extent)
-        EACH_WARP (warp, span->warps)
-            EACH_LANE (lane, unset_lanes(span, warp)) {
-                any = 1;
-                load_unset_lane(span, warp, lane);
-            }
+        EACH_WARP (warp, span->warps) {
+            const LaneMask unset = unset_lanes(span, warp);
+            load_unset_lanes(span, warp, unset);
+            any |= unset;
+        }
     if (memorable && !any) {
         block->known_set[slot].plan = span->plan;
         block->known_set[slot].key = key;
@@ -93,7 +129,7 @@ static void visit_load(const Span *span)
 }
 
 /* Origins last for a launch, so global memory is only set or unset. */
-static void store_marks(const Span *span, uint32_t warp, uint32_t lane, uint8_t *marks)
+static void store_marks(const Span *span, uint32_t warp, LaneMask lanes, uint8_t *marks)
 {
     Target *target = span->target;
     uint8_t computed = 0;
@@ -102,10 +138,37 @@ static void store_marks(const Span *span, uint32_t warp, uint32_t lane, uint8_t 
             computed = marks[i] & MARK_COMPUTED ? marks[i] : computed;
             marks[i] = marks[i] & MARK_COMPUTED ? MARK_SET : MARK_UNSET;
         }
-    if (computed)
+    EACH_LANE (lane, computed ? lanes : 0)
         taint_report(span->gang, span->op, warp, lane, computed, STORED);
     span->gang->block->check->generation += target->shared;
-    marks_write(target->marks, span_offset(span, warp, lane), marks, span->size);
+    if (is_set(marks, span->size) || !target->marks->bytes)
+        return;
+    const bool is_row =
+        lanes == ALL_LANES && span->contiguous_warps >> warp & 1 && memcmp(marks, marks + 1, span->size - 1) == 0;
+    uint64_t lowest = span_offset(span, warp, first_lane(lanes));
+    if (is_row)
+        memset(target->marks->bytes + lowest, *marks, (size_t)span->size * WARP_LANES);
+    EACH_LANE (lane, is_row ? 0 : lanes) {
+        const uint64_t offset = span_offset(span, warp, lane);
+        request_copy(target->marks->bytes + offset, marks, span->size);
+        lowest = MIN_OF(lowest, offset);
+    }
+    marks_write(target->marks, lowest, marks, span->size);
+}
+
+static void store_unset_lanes(const Span *span, uint32_t warp)
+{
+    const Op *op = span->op;
+    for (LaneMask alike, lanes = span->lanes->warp[warp] & init_tainted_data(span->gang, op, warp); lanes;
+         lanes &= ~alike) {
+        alike = lanes;
+        for (uint32_t i = 0; i < op->access.elements; i++)
+            alike = taint_lanes_alike(span->gang, op->operands[OPERAND_DATA + i], warp, alike);
+        uint8_t marks[MAX_ACCESS_BYTES];
+        init_store_lane(span->gang, op, warp, first_lane(lanes), marks);
+        if (!is_set(marks, span->size))
+            store_marks(span, warp, alike, marks);
+    }
 }
 
 static void visit_store(const Span *span, bool plain)
@@ -123,16 +186,14 @@ static void visit_store(const Span *span, bool plain)
                 else
                     memset(marks->bytes + span_offset(span, warp, lane), MARK_SET, span->size);
     }
-    EACH_WARP (warp, plain || is_asynchronous_copy(span) ? span->warps : 0)
-        EACH_LANE (lane,
-                   span->lanes->warp[warp] & (plain ? init_tainted_data(span->gang, span->op, warp) : ALL_LANES)) {
+    EACH_WARP (warp, plain && is_tainted(span->gang) ? span->warps : 0)
+        store_unset_lanes(span, warp);
+    EACH_WARP (warp, is_asynchronous_copy(span) ? span->warps : 0)
+        EACH_LANE (lane, span->lanes->warp[warp]) {
             uint8_t own[MAX_ACCESS_BYTES];
-            if (plain)
-                init_store_lane(span->gang, span->op, warp, lane, own);
-            else
-                memcpy(own, span->gang->worker->check->carried_marks[lane], span->size);
+            memcpy(own, span->gang->worker->check->carried_marks[lane], span->size);
             if (!is_set(own, span->size))
-                store_marks(span, warp, lane, own);
+                store_marks(span, warp, 1u << lane, own);
         }
 }
 

@@ -48,9 +48,27 @@ static uint32_t shape_of(Postponed *postponed, const Span *span)
     return *recent = (uint32_t)postponed->shapes.count++;
 }
 
-/* Those of some parts of a target, or all if that is NULL. */
-static void catch_up(Postponed *postponed, Target *target, uint64_t parts)
+/* Whether each thread now writes just what it read, so that whatever races with the read races with the write. */
+static bool is_superseded(const Read *read, const Shape *shape, const Span *write)
 {
+    if (!write->plan || write->strong || read->gang != write->gang || read->start != write->start ||
+        shape->warps != write->warps || access_size(&read->op->access) != write->size)
+        return false;
+    uint32_t bytes = 0;
+    EACH_WARP (warp, write->warps) {
+        if (shape->lanes.warp[warp] != write->lanes->warp[warp] ||
+            memcmp(shape->offsets[warp], write->offsets[warp], sizeof shape->offsets[warp]) != 0)
+            return false;
+        bytes += lane_count(write->lanes->warp[warp]) * write->size;
+    }
+    return (int32_t)bytes == write->high - write->low;
+}
+
+/* Those that a write may meet, or all if that is NULL. */
+static void catch_up(Postponed *postponed, const Span *write)
+{
+    Target *target = write ? write->target : NULL;
+    const uint64_t parts = write ? parts_of(write) : 0;
     size_t kept = 0;
     uint64_t parts_left = 0;
     VEC_EACH (read, postponed->reads) {
@@ -60,6 +78,8 @@ static void catch_up(Postponed *postponed, Target *target, uint64_t parts)
             continue;
         }
         const Shape *shape = &postponed->shapes.items[read->shape];
+        if (write && is_superseded(read, shape, write))
+            continue;
         race_remember(&(Span){.gang = read->gang,
                               .op = read->op,
                               .target = read->target,
@@ -86,7 +106,7 @@ bool postpone(const Span *span)
     const uint64_t parts = parts_of(span);
     if (span->stores) {
         if (activity->postponed & parts)
-            catch_up(check->postponed, span->target, parts);
+            catch_up(check->postponed, span);
         activity->written |= parts;
         return false;
     }
@@ -94,7 +114,7 @@ bool postpone(const Span *span)
         return false;
     Postponed *postponed = check->postponed = check->postponed ? check->postponed : alloc_zeroed(1, sizeof *postponed);
     if (postponed->reads.count == MOST_READS || postponed->shapes.count == MOST_SHAPES)
-        catch_up(postponed, NULL, 0);
+        catch_up(postponed, NULL);
     const Read read = {
         span->gang,  span->op, span->target, parts, check->order.now, (uint32_t)span->start, shape_of(postponed, span),
         span->number};

@@ -168,11 +168,6 @@ static inline void compare(const Visit *visit, const Page *page, Plane plane, ui
         weigh(visit, cell, plane);
 }
 
-static inline Cell *plane_of(const Visit *visit, Page *page, Plane plane)
-{
-    return page->planes[plane] ? page->planes[plane] : page_add_plane(visit->shadow, page, plane);
-}
-
 /* 2 for different blocks, 1 for different warps. */
 static inline int distance(const Visit *visit, Cell a, Cell b)
 {
@@ -184,13 +179,13 @@ static inline int distance(const Visit *visit, Cell a, Cell b)
 static inline void remember(const Visit *visit, Page *page, Plane plane, uint32_t at)
 {
     const Cell own = visit->own | visit->thread;
-    Cell *first = &plane_of(visit, page, plane)[at];
+    Cell *first = &page_plane(visit->shadow, page, plane)[at];
     const bool may_follow = visit->order->eventful || visit->order->warps[visit->thread / WARP_LANES].synced;
     if (!is_open(visit, *first, own) || (may_follow && !is_unordered(visit, *first))) {
         *first = own;
         return;
     }
-    Cell *second = &plane_of(visit, page, plane + 1)[at];
+    Cell *second = &page_plane(visit->shadow, page, plane + 1)[at];
     if (!is_open(visit, *second, own) || distance(visit, *first, own) >= distance(visit, *first, *second))
         *second = own;
 }
@@ -203,7 +198,7 @@ static bool changes_nothing(const Visit *visit)
 
 static inline void visit_write(const Visit *visit, Page *page, uint32_t at)
 {
-    Cell *last = &plane_of(visit, page, PLANE_WRITE)[at];
+    Cell *last = &page_plane(visit->shadow, page, PLANE_WRITE)[at];
     if (is_open(visit, *last, visit->own | visit->thread) || *last & CELL_ECHOED) {
         const bool unordered = is_unordered(visit, *last);
         const bool concurrent = *last - visit->settled >= visit->settled_by && *last & CELL_ECHOED;
@@ -247,7 +242,7 @@ static void sheet_refresh(const Visit *visit, Sheet *sheet)
 {
     const Span *span = visit->span;
     const Plane into = !span->stores ? PLANE_READ : span->strong ? PLANE_STRONG_WRITE : PLANE_WRITE;
-    sheet->into = plane_of(visit, sheet->page, into);
+    sheet->into = page_plane(visit->shadow, sheet->page, into);
     sheet->one_cell = span->size == 1u << sheet->page->cell_shift;
     sheet->rival_count = 0;
     for (Plane plane = visit->compares ? PLANE_WRITE : PLANE_READ; plane < PLANE_COUNT; plane++)
@@ -255,14 +250,12 @@ static void sheet_refresh(const Visit *visit, Sheet *sheet)
             sheet->rivals[sheet->rival_count++] = sheet->page->planes[plane];
 }
 
-/* An array that is less aligned than its access gets cells as small as its alignment. */
 static void sheet_turn(const Visit *visit, Sheet *sheet, uint64_t offset)
 {
     const Span *span = visit->span;
-    const uint64_t bits = offset | span->size;
     if (sheet->page)
         page_unlock(sheet->page);
-    sheet->page = shadow_lock(visit->shadow, offset, (uint32_t)(bits & -bits), &span->gang->worker->check->pages);
+    sheet->page = shadow_lock(visit->shadow, offset, span->size, &span->gang->worker->check->pages);
     sheet->number = offset >> PAGE_SHIFT;
     sheet_refresh(visit, sheet);
 }
@@ -311,6 +304,24 @@ static __attribute__((noinline)) void visit_closely(Visit *visit, Sheet *sheet, 
         visit_cell(visit, page, at);
 }
 
+/* Where a warp stores one value to one place, as for a flag, two lanes show all that the rest would. */
+static LaneMask lanes_to_visit(const Visit *visit, uint32_t warp)
+{
+    const Span *span = visit->span;
+    const LaneMask lanes = span->lanes->warp[warp], from_second = lanes & (lanes - 1);
+    const LaneMask rest = from_second & (from_second - 1);
+    if (!visit->writes_through || span->high - span->low != (int32_t)span->size || !rest)
+        return lanes;
+    const uint8_t *first = span_data(span, warp, first_lane(lanes));
+    if (lanes == ALL_LANES && span->lane_stride == span->size)
+        return memcmp(first, first + span->size, (size_t)span->size * (WARP_LANES - 1)) == 0 ? lanes & ~rest : lanes;
+    EACH_LANE (lane, from_second)
+        for (uint32_t i = 0; i < span->size; i++)
+            if (span_data(span, warp, lane)[i] != first[i])
+                return lanes;
+    return lanes & ~rest;
+}
+
 static void visit_lanes(Visit *visit, Sheet *sheet, uint32_t warp)
 {
     const Visit copy = *visit;
@@ -318,7 +329,7 @@ static void visit_lanes(Visit *visit, Sheet *sheet, uint32_t warp)
     char *const bytes = span.target->bytes;
     const uint32_t first = thread_of(span.gang, warp, span.by_first_lane ? first_lane(span.gang->lanes.warp[warp]) : 0);
     visit->warp = warp;
-    EACH_LANE (lane, span.lanes->warp[warp]) {
+    EACH_LANE (lane, lanes_to_visit(visit, warp)) {
         const uint64_t offset = span_offset(&span, warp, lane);
         const uint32_t thread = span.by_first_lane ? first : first + lane;
         if (!sheet->page || offset >> PAGE_SHIFT != sheet->number)
@@ -350,6 +361,11 @@ void race_visit(const Span *span)
 {
     Visit visit = visit_begin(span, span->gang->block->check->order.now, true);
     visit_span(&visit);
+}
+
+Cell race_cell(const Span *span)
+{
+    return visit_begin(span, span->gang->block->check->order.now, false).own;
 }
 
 void race_remember(const Span *span, uint64_t time)

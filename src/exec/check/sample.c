@@ -45,6 +45,18 @@ static bool changes_memory(const Span *span)
     return false;
 }
 
+/* Whether each warp's row of bytes follows the one before. */
+static bool is_dense(const Span *span, uint64_t row)
+{
+    int64_t next = span->low;
+    EACH_WARP (warp, span->contiguous_warps) {
+        if (span->offsets[warp][0] != next)
+            return false;
+        next += (int64_t)row;
+    }
+    return next == span->high && span->contiguous_warps == span->warps;
+}
+
 void sample_visit(const Span *span)
 {
     Target *target = span->target;
@@ -68,6 +80,10 @@ void sample_visit(const Span *span)
     const uint64_t low = span_low(span), high = span_high(span), row = (uint64_t)span->size * WARP_LANES;
     set_end(runs, &site->sample.lowest, (Run){low, low + span->size, trace}, true);
     set_end(runs, &site->sample.highest, (Run){high - span->size, high, trace}, false);
+    if (is_dense(span, row)) {
+        add_run(site, runs, (Run){low, high, trace}, site->sample.runs < most);
+        return;
+    }
     EACH_WARP (warp, site->sample.runs < most ? span->warps : span->contiguous_warps) {
         const bool whole = span->contiguous_warps >> warp & 1;
         EACH_LANE (lane, whole ? 1 : span->lanes->warp[warp]) {

@@ -131,8 +131,7 @@ static void keep_to_budget(ShadowBudget *budget, PageQueue *queue)
     }
 }
 
-/* Sets a pointer that is still NULL, or else frees the fresh value. Returns what it then holds. */
-static void *install(void *_Atomic *place, void *fresh)
+void *shadow_install(void *_Atomic *place, void *fresh)
 {
     void *known = NULL;
     if (atomic_compare_exchange_strong(place, &known, fresh))
@@ -148,19 +147,20 @@ Page *shadow_lock(Shadow *shadow, uint64_t offset, uint32_t size, PageQueue *que
         keep_to_budget(budget, queue);
     _Atomic(Page *) *pages = shadow->pages;
     if (!pages)
-        pages = install((void *_Atomic *)&shadow->pages, alloc_zeroed(shadow->page_count, sizeof *pages));
+        pages = shadow_install((void *_Atomic *)&shadow->pages, alloc_zeroed(shadow->page_count, sizeof *pages));
     Page *page = atomic_load_explicit(&pages[offset >> PAGE_SHIFT], memory_order_acquire);
     if (!page) {
         Page *fresh = alloc_zeroed(1, sizeof *fresh);
         fresh->cell_shift = MOST_CELL_SHIFT;
-        page = install((void *_Atomic *)&pages[offset >> PAGE_SHIFT], fresh);
+        page = shadow_install((void *_Atomic *)&pages[offset >> PAGE_SHIFT], fresh);
         if (budget)
             VEC_PUSH(queue->pages, page);
     }
     if (shadow->contended)
         page_lock(page);
-    if (size < 1u << page->cell_shift)
-        split_cells(budget, page, (uint32_t)__builtin_ctz(size));
+    const uint32_t cell_shift = (uint32_t)__builtin_ctzll(offset | size);
+    if (cell_shift < page->cell_shift)
+        split_cells(budget, page, cell_shift);
     return page;
 }
 

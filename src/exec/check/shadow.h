@@ -45,7 +45,11 @@ typedef struct ShadowBudget {
     size_t limit;
 } ShadowBudget;
 
+typedef struct Claims Claims;
+typedef struct Ledger Ledger;
+
 typedef struct Shadow {
+    Claims *claims;                 /* NULL in shared memory */
     _Atomic(Page *) *_Atomic pages; /* NULL until first needed */
     size_t page_count;
     ShadowBudget *budget;      /* may be NULL */
@@ -65,9 +69,18 @@ Shadow *shadow_new(size_t bytes, ShadowBudget *budget);
 /* Accepts NULL. */
 void shadow_free(Shadow *shadow);
 
-/* Locks the page of an offset, and makes its cells no larger than `size` bytes. The caller holds no other. */
+/* Sets a pointer that is still NULL, or else frees the fresh value. Returns what it then holds. */
+void *shadow_install(void *_Atomic *place, void *fresh);
+
+/* Locks the page of an access, and makes its cells no larger than the access, or than its offset's alignment where an
+ * array is less aligned. The caller holds no other. */
 Page *shadow_lock(Shadow *shadow, uint64_t offset, uint32_t size, PageQueue *queue);
 Cell *page_add_plane(Shadow *shadow, Page *page, Plane plane);
+
+static inline Cell *page_plane(Shadow *shadow, Page *page, Plane plane)
+{
+    return page->planes[plane] ? page->planes[plane] : page_add_plane(shadow, page, plane);
+}
 
 static inline void page_unlock(Page *page)
 {

@@ -2,6 +2,7 @@
 #include "exec/check/state.h"
 
 #include "exec/check/blame.h"
+#include "exec/check/claims.h"
 #include "exec/check/postpone.h"
 #include "exec/check/survey.h"
 #include "symbol/symbol.h"
@@ -165,8 +166,10 @@ void check_launch_end(Launch *launch)
         worker->check = NULL;
     }
     footprints_settle(launch->request.footprints);
-    VEC_EACH (shadow, check->shadows)
+    VEC_EACH (shadow, check->shadows) {
+        claims_free((*shadow)->claims);
         shadow_free(*shadow);
+    }
     VEC_EACH (object, check->written)
         object_release(*object);
     for (uint32_t i = 1; i <= check->origin_count; i++)
@@ -235,6 +238,7 @@ static Shadow *shadow_of(const Launch *launch, const Object *object)
         Shadow *shadow = shadow_new(object->size, &check->budget);
         shadow->watches_reads = may_be_written(launch, object);
         shadow->contended = launch->worker_limit > 1;
+        shadow->claims = claims_new(shadow, object->size);
         VEC_PUSH(check->shadows, shadow);
         *known = (uintptr_t)shadow;
     }
@@ -258,6 +262,7 @@ static Target *target_of_object(Worker *worker, Object *object)
                        .marks = &object->marks,
                        .shadow = checking_for(TOOL_RACE) ? shadow_of(worker->launch, object) : NULL,
                        .object = object};
+    target->ledger = target->shadow ? claims_add_ledger(target->shadow->claims) : NULL;
     VEC_PUSH(worker->check->targets, target);
     *known = (uintptr_t)target;
     return target;

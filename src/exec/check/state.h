@@ -31,8 +31,10 @@ typedef struct OpCheck {
     OpMove *move;
     const PtxFunction *function;
     _Atomic(Trace) trace;
-    uint32_t code;   /* a VectorOp */
-    uint32_t number; /* among the kernel's accesses to global and shared memory; 0 if it is none */
+    atomic_uint reports; /* of unset values that it has read */
+    atomic_bool muted;   /* what it reads counts as set, since that finding has been made often enough */
+    uint32_t code;       /* a VectorOp */
+    uint32_t number;     /* among the kernel's accesses to global and shared memory; 0 if it is none */
     uint8_t inputs, outputs;
     uint8_t flow;
     uint8_t controls; /* a bit for each input that says how the others move */
@@ -83,7 +85,8 @@ typedef struct KernelCheck {
 /* Where a value that was never set was first read. */
 typedef struct Origin {
     Kind kind;
-    Trace trace; /* NULL for a register */
+    Trace trace;     /* NULL for a register */
+    OpCheck *reader; /* the first op at that trace; NULL likewise */
     Object *object;
     const SharedArray *array;
     bool in_library;
@@ -119,6 +122,7 @@ typedef struct Target {
     bool shared;
 
     Object *object; /* a reference, or NULL */
+    Ledger *ledger; /* NULL in shared memory, or without a shadow */
     Runs runs[CONTACT_KINDS];
     bool changed;
 
@@ -211,8 +215,9 @@ typedef struct Span {
     int32_t low, high;
     const GangMask *lanes;
     uint32_t warps, contiguous_warps;
-    uint64_t plan;   /* its serial, or 0 */
-    uint32_t number; /* of its Numbered */
+    uint64_t plan;     /* its serial, or 0 */
+    const Plan *mover; /* the plan itself, until the request is done; or NULL */
+    uint32_t number;   /* of its Numbered */
     uint32_t size;
     bool stores, strong;
     bool written;        /* the race tool has made its writes */

@@ -2,6 +2,8 @@
 
 #include "exec/check/blame.h"
 
+enum { MOST_REPORTS = 4096 };
+
 Unset taint_get(const Gang *gang, Operand operand, uint32_t warp, uint32_t lane)
 {
     if (!(taint_lanes(gang, operand, warp) >> lane & 1))
@@ -36,11 +38,27 @@ static Unset *taint_add(Frame *frame, Operand operand, uint32_t warp, LaneMask l
     return taint->values[place] + (size_t)warp * WARP_LANES;
 }
 
-void taint_set(Gang *gang, Operand operand, uint32_t warp, uint32_t lane, Unset unset)
+void taint_set_lanes(Gang *gang, Operand operand, uint32_t warp, LaneMask lanes, Unset unset)
 {
     unset.bits &= width_mask(operand);
-    if (unset.bits)
-        taint_add(gang->frame, operand, warp, 1u << lane)[lane] = unset;
+    Unset *row = unset.bits && lanes ? taint_add(gang->frame, operand, warp, lanes) : NULL;
+    for (uint32_t lane = 0; row && lanes == ALL_LANES && lane < WARP_LANES; lane++)
+        row[lane] = unset;
+    EACH_LANE (lane, row && lanes != ALL_LANES ? lanes : 0)
+        row[lane] = unset;
+}
+
+LaneMask taint_lanes_alike(const Gang *gang, Operand operand, uint32_t warp, LaneMask lanes)
+{
+    const LaneMask tainted = taint_lanes(gang, operand, warp);
+    const uint32_t first = first_lane(lanes);
+    if (!(tainted >> first & 1))
+        return lanes & ~tainted;
+    const Unset *row = gang->frame->taint->values[operand.offset / PLACE_BYTES] + (size_t)warp * WARP_LANES;
+    LaneMask alike = 0;
+    for (uint32_t lane = 0; lane < WARP_LANES; lane++)
+        alike |= (LaneMask)((row[lane].bits == row[first].bits) & (row[lane].mark == row[first].mark)) << lane;
+    return alike & lanes & tainted;
 }
 
 void taint_clear(Gang *gang, Operand operand, const GangMask *lanes)
@@ -120,11 +138,18 @@ uint8_t taint_origin(Gang *gang, const Op *op, Kind kind, const Target *target)
         check->recent_origins[slot].mark =
             find_origin(launch, (Origin){.kind = kind,
                                          .trace = blame_call(launch->kernel, op, call),
+                                         .reader = op_check(op),
                                          .object = target ? target->object : NULL,
                                          .array = target ? target->array : NULL,
                                          .in_library = blame_is_library(launch->kernel, op)});
     }
     return check->recent_origins[slot].mark;
+}
+
+bool taint_is_stale(const Gang *gang, uint8_t mark)
+{
+    const OpCheck *reader = launch_of(gang)->check->origins[mark & ~MARK_COMPUTED].reader;
+    return reader && atomic_load_explicit(&reader->reports, memory_order_relaxed) >= MOST_REPORTS;
 }
 
 Unset unset_of_marks(Gang *gang, const Op *op, const Target *target, const uint8_t *marks, uint32_t size)
@@ -176,6 +201,8 @@ void taint_report(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, uint8_
     /* CUB computes on the unset end of a partial tile, and then drops the result. */
     if (!origin->object && (origin->in_library || blame_is_library(launch->kernel, op)))
         return;
+    if (origin->reader)
+        atomic_fetch_add_explicit(&origin->reader->reports, 1, memory_order_relaxed);
     Draft draft;
     if (!(origin->trace ? draft_open(&draft, origin->kind, origin->trace, NULL)
                         : blame_open(&draft, origin->kind, gang, op, NULL)))

@@ -33,7 +33,15 @@ static inline LaneMask taint_lanes(const Gang *gang, Operand operand, uint32_t w
 }
 
 Unset taint_get(const Gang *gang, Operand operand, uint32_t warp, uint32_t lane);
-void taint_set(Gang *gang, Operand operand, uint32_t warp, uint32_t lane, Unset unset);
+void taint_set_lanes(Gang *gang, Operand operand, uint32_t warp, LaneMask lanes, Unset unset);
+/* Those of some lanes, which are not none, that have the same bits unset as the first, from the same origin. */
+LaneMask taint_lanes_alike(const Gang *gang, Operand operand, uint32_t warp, LaneMask lanes);
+
+static inline void taint_set(Gang *gang, Operand operand, uint32_t warp, uint32_t lane, Unset unset)
+{
+    taint_set_lanes(gang, operand, warp, 1u << lane, unset);
+}
+
 void taint_clear(Gang *gang, Operand operand, const GangMask *lanes);
 void taint_clear_outputs(Gang *gang, const Op *op, const GangMask *lanes);
 /* Starts the current frame with only its undefined registers tainted. */
@@ -41,6 +49,8 @@ void taint_begin_frame(Gang *gang, const GangMask *lanes);
 
 /* The mark for what an op has found unset. `target` is NULL for local memory and other lanes' registers. */
 uint8_t taint_origin(Gang *gang, const Op *op, Kind kind, const Target *target);
+/* Whether an origin has been reported so often that following more of its values is not worth the time. */
+bool taint_is_stale(const Gang *gang, uint8_t mark);
 /* Between the marks of a value's bytes and its lane. */
 Unset unset_of_marks(Gang *gang, const Op *op, const Target *target, const uint8_t *marks, uint32_t size);
 void marks_of_unset(Unset unset, uint8_t *marks, uint32_t size);
