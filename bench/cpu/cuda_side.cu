@@ -44,4 +44,6 @@ void side_run(void)
 void side_read(float *c)
 {
     check(cudaMemcpy(c, arrays[2], problem.bytes, cudaMemcpyDeviceToHost));
+    for (float *array : arrays)
+        check(cudaFree(array));
 }

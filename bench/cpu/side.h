@@ -18,6 +18,7 @@ typedef struct Problem {
 void side_prepare(const Problem *wanted);
 /* Launches the kernel and waits for it. */
 void side_run(void);
+/* Comes last. */
 void side_read(float *c);
 
 #ifdef __cplusplus
