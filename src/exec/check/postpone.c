@@ -2,28 +2,37 @@
 
 #include "exec/check/race.h"
 
-enum { MOST_READS = 1 << 16, MOST_SHAPES = 1 << 11, RECENT_SHAPES = 64 };
+enum {
+    MOST_REQUESTS = 1 << 16,
+    MOST_SHAPES = 1 << 11,
+    RECENT_SHAPES = 64,
+    SHORT_LIST = 64, /* a longer one is cut down by parts, so that searching it stays cheap */
+};
 
 /* A plan's offsets, which its worker may reuse at any time. */
 typedef struct Shape {
     uint64_t plan;
     GangMask lanes;
     uint32_t warps, contiguous_warps;
+    int32_t low, high;
+    enum { OVERLAP_UNKNOWN, LANES_APART, LANES_OVERLAP } overlap;
     int32_t offsets[GANG_WARPS][WARP_LANES];
 } Shape;
 
-typedef struct Read {
+typedef struct Waiting {
     Gang *gang;
     const Op *op;
     Target *target;
     uint64_t parts, time;
     uint32_t start, shape, number;
-} Read;
+} Waiting;
 
+/* None of the requests can race with another, or with any that has cells. */
 typedef struct Postponed {
-    VEC(Read) reads;
+    VEC(Waiting) lists[INTENT_COUNT];
     VEC(Shape) shapes;
     uint32_t recent_shapes[RECENT_SHAPES]; /* by plan; positions that may be stale */
+    VEC(uint8_t) seen;                     /* scratch */
 } Postponed;
 
 static uint64_t parts_of(const Span *span)
@@ -43,93 +52,142 @@ static uint32_t shape_of(Postponed *postponed, const Span *span)
     shape->lanes = *span->lanes;
     shape->warps = span->warps;
     shape->contiguous_warps = span->contiguous_warps;
+    shape->low = span->low;
+    shape->high = span->high;
+    shape->overlap = OVERLAP_UNKNOWN;
     EACH_WARP (warp, span->warps)
         memcpy(shape->offsets[warp], span->offsets[warp], sizeof shape->offsets[warp]);
     return *recent = (uint32_t)postponed->shapes.count++;
 }
 
-/* Whether each thread now writes just what it read, so that whatever races with the read races with the write. */
-static bool is_superseded(const Read *read, const Shape *shape, const Span *write)
+static bool has_lanes_apart(Postponed *postponed, Shape *shape, uint32_t size)
 {
-    if (!write->plan || write->strong || read->gang != write->gang || read->start != write->start ||
-        shape->warps != write->warps || access_size(&read->op->access) != write->size)
-        return false;
-    uint32_t bytes = 0;
-    EACH_WARP (warp, write->warps) {
-        if (shape->lanes.warp[warp] != write->lanes->warp[warp] ||
-            memcmp(shape->offsets[warp], write->offsets[warp], sizeof shape->offsets[warp]) != 0)
-            return false;
-        bytes += lane_count(write->lanes->warp[warp]) * write->size;
-    }
-    return (int32_t)bytes == write->high - write->low;
+    if (shape->overlap != OVERLAP_UNKNOWN)
+        return shape->overlap == LANES_APART;
+    const uint32_t shift = (uint32_t)__builtin_ctz(size);
+    const size_t bytes = ((size_t)(shape->high - shape->low) >> shift) / 8 + 1;
+    VEC_RESERVE(postponed->seen, bytes);
+    uint8_t *seen = memset(postponed->seen.items, 0, bytes);
+    unsigned twice = 0;
+    EACH_WARP (warp, shape->warps)
+        EACH_LANE (lane, shape->lanes.warp[warp]) {
+            const uint32_t element = (uint32_t)(shape->offsets[warp][lane] - shape->low) >> shift;
+            twice |= seen[element / 8] & 1u << element % 8;
+            seen[element / 8] |= (uint8_t)(1u << element % 8);
+        }
+    shape->overlap = twice ? LANES_OVERLAP : LANES_APART;
+    return !twice;
 }
 
-/* Those that a write may meet, or all if that is NULL. */
-static void catch_up(Postponed *postponed, const Span *write)
+/* Whether each thread comes back to just the bytes that it alone had. */
+static bool is_revisited(Postponed *postponed, const Waiting *earlier, const Span *span)
 {
-    Target *target = write ? write->target : NULL;
-    const uint64_t parts = write ? parts_of(write) : 0;
+    Shape *shape = &postponed->shapes.items[earlier->shape];
+    if (!span->plan || earlier->gang != span->gang || earlier->start != span->start || shape->warps != span->warps ||
+        access_size(&earlier->op->access) != span->size)
+        return false;
+    EACH_WARP (warp, shape->plan == span->plan ? 0 : span->warps)
+        if (shape->lanes.warp[warp] != span->lanes->warp[warp] ||
+            memcmp(shape->offsets[warp], span->offsets[warp], sizeof shape->offsets[warp]) != 0)
+            return false;
+    return has_lanes_apart(postponed, shape, span->size);
+}
+
+static void make_cells(const Postponed *postponed, const Waiting *request, Intent intent)
+{
+    const Shape *shape = &postponed->shapes.items[request->shape];
+    request->target->activity.in_cells[intent] |= request->parts;
+    race_remember(&(Span){.gang = request->gang,
+                          .op = request->op,
+                          .target = request->target,
+                          .start = request->start,
+                          .offsets = shape->offsets,
+                          .lanes = &shape->lanes,
+                          .warps = shape->warps,
+                          .contiguous_warps = shape->contiguous_warps,
+                          .number = request->number,
+                          .size = access_size(&request->op->access),
+                          .stores = intent != INTENT_READ,
+                          .strong = intent == INTENT_ATOMIC},
+                  request->time);
+}
+
+/* Gives cells to the requests of one list that a span may race with. One that a plain write revisits is dropped, since
+ * whatever races with it races with that write. */
+static void catch_up(Postponed *postponed, Intent intent, const Span *span, uint64_t parts)
+{
+    const bool is_short = postponed->lists[intent].count <= SHORT_LIST;
     size_t kept = 0;
     uint64_t parts_left = 0;
-    VEC_EACH (read, postponed->reads) {
-        if (target && (read->target != target || !(read->parts & parts))) {
-            parts_left |= read->target == target ? read->parts : 0;
-            postponed->reads.items[kept++] = *read;
+    VEC_EACH (request, postponed->lists[intent]) {
+        const Shape *shape = &postponed->shapes.items[request->shape];
+        const bool near = request->target == span->target && request->parts & parts;
+        const bool apart = (int64_t)request->start + shape->high <= (int64_t)span_low(span) ||
+                           (int64_t)request->start + shape->low >= (int64_t)span_high(span);
+        const bool own = near && !apart && !span->strong && is_revisited(postponed, request, span);
+        if (own && span->stores)
+            continue;
+        if (near && !(is_short && (apart || own))) {
+            make_cells(postponed, request, intent);
             continue;
         }
-        const Shape *shape = &postponed->shapes.items[read->shape];
-        if (write && is_superseded(read, shape, write))
-            continue;
-        race_remember(&(Span){.gang = read->gang,
-                              .op = read->op,
-                              .target = read->target,
-                              .start = read->start,
-                              .offsets = shape->offsets,
-                              .lanes = &shape->lanes,
-                              .warps = shape->warps,
-                              .contiguous_warps = shape->contiguous_warps,
-                              .number = read->number,
-                              .size = access_size(&read->op->access)},
-                      read->time);
+        parts_left |= request->target == span->target ? request->parts : 0;
+        postponed->lists[intent].items[kept++] = *request;
     }
-    postponed->reads.count = kept;
-    if (target)
-        target->activity.postponed = parts_left;
-    else
-        postponed->shapes.count = 0;
+    postponed->lists[intent].count = kept;
+    span->target->activity.postponed[intent] = parts_left;
+}
+
+static void catch_up_with_all(Postponed *postponed)
+{
+    for (Intent intent = 0; intent < INTENT_COUNT; intent++) {
+        VEC_EACH (request, postponed->lists[intent]) {
+            make_cells(postponed, request, intent);
+            request->target->activity.postponed[intent] = 0;
+        }
+        postponed->lists[intent].count = 0;
+    }
+    postponed->shapes.count = 0;
 }
 
 bool postpone(const Span *span)
 {
     BlockCheck *check = span->gang->block->check;
+    Postponed *postponed = check->postponed = check->postponed ? check->postponed : alloc_zeroed(1, sizeof *postponed);
+    const Intent intent = !span->stores ? INTENT_READ : span->op->access.atomic ? INTENT_ATOMIC : INTENT_WRITE;
+    if (postponed->lists[intent].count == MOST_REQUESTS || postponed->shapes.count == MOST_SHAPES)
+        catch_up_with_all(postponed);
     Activity *activity = &span->target->activity;
     const uint64_t parts = parts_of(span);
-    if (span->stores) {
-        if (activity->postponed & parts)
-            catch_up(check->postponed, span);
-        activity->written |= parts;
+    bool may_wait = span->plan && span->strong == (intent == INTENT_ATOMIC);
+    for (Intent rival = 0; rival < INTENT_COUNT; rival++) {
+        if (rival == intent && intent != INTENT_WRITE)
+            continue;
+        if (activity->postponed[rival] & parts)
+            catch_up(postponed, rival, span, parts);
+        may_wait &= !(activity->in_cells[rival] & parts);
+    }
+    const uint32_t shape = may_wait ? shape_of(postponed, span) : 0;
+    if (!may_wait ||
+        (intent == INTENT_WRITE && !has_lanes_apart(postponed, &postponed->shapes.items[shape], span->size))) {
+        activity->in_cells[intent] |= parts;
         return false;
     }
-    if (activity->written & parts || !span->plan || span->strong)
-        return false;
-    Postponed *postponed = check->postponed = check->postponed ? check->postponed : alloc_zeroed(1, sizeof *postponed);
-    if (postponed->reads.count == MOST_READS || postponed->shapes.count == MOST_SHAPES)
-        catch_up(postponed, NULL);
-    const Read read = {
-        span->gang,  span->op, span->target, parts, check->order.now, (uint32_t)span->start, shape_of(postponed, span),
-        span->number};
-    VEC_PUSH(postponed->reads, read);
-    activity->postponed |= parts;
+    const Waiting request = {span->gang, span->op,    span->target, parts, check->order.now, (uint32_t)span->start,
+                             shape,      span->number};
+    VEC_PUSH(postponed->lists[intent], request);
+    activity->postponed[intent] |= parts;
     return true;
 }
 
 void postponed_drop(BlockCheck *check)
 {
     VEC_EACH (target, check->targets)
-        target->activity.written = target->activity.postponed = 0;
+        target->activity = (Activity){.part_shift = target->activity.part_shift};
     if (!check->postponed)
         return;
-    check->postponed->reads.count = 0;
+    for (Intent intent = 0; intent < INTENT_COUNT; intent++)
+        check->postponed->lists[intent].count = 0;
     if (check->postponed->shapes.count > RECENT_SHAPES)
         check->postponed->shapes.count = 0;
 }
@@ -138,7 +196,9 @@ void postponed_free(BlockCheck *check)
 {
     if (!check->postponed)
         return;
-    VEC_FREE(check->postponed->reads);
+    for (Intent intent = 0; intent < INTENT_COUNT; intent++)
+        VEC_FREE(check->postponed->lists[intent]);
     VEC_FREE(check->postponed->shapes);
+    VEC_FREE(check->postponed->seen);
     free(check->postponed);
 }

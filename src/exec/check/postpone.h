@@ -1,11 +1,11 @@
-/* Most reads of shared memory meet no write before the next barrier. They are only listed, and reach their array's
- * shadow if a write does come. */
+/* A request to shared memory needs cells only if one that it may race with comes before the next barrier. Mostly none
+ * does, so requests wait in lists that each barrier empties. */
 #pragma once
 
 #include "exec/check/state.h"
 
-/* Takes note of a request to shared memory. True if it is a read that needs nothing more for now. */
+/* Returns true if the request can wait. If not, all that it may race with now have their cells. */
 bool postpone(const Span *span);
-/* At a barrier of the whole block. */
+/* At a barrier of the whole block, and at its start. */
 void postponed_drop(BlockCheck *check);
 void postponed_free(BlockCheck *check);

@@ -38,7 +38,7 @@ static Visit visit_begin(const Span *span, uint64_t time, bool compares)
         .settled = shared ? 0 : first << CELL_STAMP_SHIFT,
         .settled_by = (shared ? first + order->barrier : MIN_OF(order->barrier, last_time + 1)) << CELL_STAMP_SHIFT,
         .compares = compares,
-        .writes_through = span->stores && !span->strong,
+        .writes_through = compares && span->stores && !span->strong,
     };
 }
 
@@ -245,7 +245,7 @@ static void sheet_refresh(const Visit *visit, Sheet *sheet)
     sheet->into = page_plane(visit->shadow, sheet->page, into);
     sheet->one_cell = span->size == 1u << sheet->page->cell_shift;
     sheet->rival_count = 0;
-    for (Plane plane = visit->compares ? PLANE_WRITE : PLANE_READ; plane < PLANE_COUNT; plane++)
+    for (Plane plane = visit->compares ? PLANE_WRITE : into; plane < PLANE_COUNT; plane++)
         if (sheet->page->planes[plane] && (into == PLANE_WRITE || plane != into + 1))
             sheet->rivals[sheet->rival_count++] = sheet->page->planes[plane];
 }

@@ -8,5 +8,5 @@
 void race_visit(const Span *span);
 /* The cell that a request would leave, but for its thread. */
 Cell race_cell(const Span *span);
-/* Only adds a read that was made at an earlier time. */
+/* Only adds a request that was made at an earlier time, and races with nothing there. */
 void race_remember(const Span *span, uint64_t time);

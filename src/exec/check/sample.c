@@ -92,5 +92,5 @@ void sample_visit(const Span *span)
         }
     }
     /* Lanes that keep reading the same few bytes add no runs, and must not cost time for ever. */
-    site->sample.runs += span->contiguous_warps != span->warps;
+    site->sample.runs += lane_count(span->warps & ~span->contiguous_warps);
 }

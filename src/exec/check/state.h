@@ -107,9 +107,11 @@ typedef struct LaunchCheck {
     uint32_t origin_count;
 } LaunchCheck;
 
-/* The writes and the postponed reads of a shared array since the last barrier, each a bit for a 64th of it. */
+typedef enum Intent { INTENT_READ, INTENT_WRITE, INTENT_ATOMIC, INTENT_COUNT } Intent;
+
+/* What has touched a shared array since the last barrier, each a bit for a 64th of it. */
 typedef struct Activity {
-    uint64_t written, postponed;
+    uint64_t in_cells[INTENT_COUNT], postponed[INTENT_COUNT];
     uint32_t part_shift;
 } Activity;
 

@@ -10,7 +10,7 @@ enum { BLOCKS = 5, THREADS = 300, ALL = BLOCKS * THREADS, STEPS = 6, MOST_BYTES 
 
 struct Step {
     int bytes;
-    bool stores, barrier_first;
+    bool stores, atomic, barrier_first;
     int offsets[ALL];
 };
 
@@ -40,7 +40,9 @@ template <bool SHARED> __global__ void follow(const Step *steps, char *memory, u
             __syncthreads();
         const int offset = step->offsets[global_index()];
         char *at = (SHARED ? tile : memory) + offset;
-        if (offset != IDLE && step->bytes == 2)
+        if (offset != IDLE && step->atomic)
+            atomicExch((unsigned *)at, (global_index() + 1) * 0x10001u);
+        else if (offset != IDLE && step->bytes == 2)
             touch<short>(at, step->stores, &sum);
         else if (offset != IDLE && step->bytes == 4)
             touch<int>(at, step->stores, &sum);
@@ -80,6 +82,7 @@ static void make_steps(Step *steps, bool shared)
     for (Step *step = steps; step < steps + STEPS; step++) {
         step->bytes = below(2) ? slot_bytes : std::min(slot_bytes, 2 << below(4));
         step->stores = below(2);
+        step->atomic = step->stores && step->bytes == 4 && below(2);
         step->barrier_first = below(4) == 0;
         const int region = below(REGIONS), within = below(slot_bytes / step->bytes) * step->bytes, idling = below(4);
         for (int i = 0; i < ALL; i++) {
@@ -99,7 +102,8 @@ static bool has_race(const Step *steps, bool shared)
     for (int a = 0; a < STEPS; a++) {
         bool barrier_between = false;
         for (int b = a; b < STEPS; barrier_between |= ++b < STEPS && steps[b].barrier_first)
-            for (int i = 0; (steps[a].stores || steps[b].stores) && i < ALL; i++)
+            for (int i = 0; (steps[a].stores || steps[b].stores) && !(steps[a].atomic && steps[b].atomic) && i < ALL;
+                 i++)
                 for (int j = 0, one = steps[a].offsets[i]; one != IDLE && j < ALL; j++) {
                     const int other = steps[b].offsets[j];
                     if (other != IDLE && one < other + steps[b].bytes && other < one + steps[a].bytes && i != j &&
@@ -114,7 +118,7 @@ int main(int, char **argv)
 {
     static Step steps[STEPS];
     seed = strtoull(argv[1], nullptr, 10) * 0x9e3779b97f4a7c15u;
-    const bool shared = below(3) == 0;
+    const bool shared = below(2);
     make_steps(steps, shared);
     const Fresh<Step> on_device(STEPS);
     const Array<char> memory(size_t{REGIONS + 1} * ALL * MOST_BYTES, 0, 0);
