@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "analysis/analysis.h"
+#include "analysis/scheduling.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "diff/scheduling.h"
 #include "report/names.h"
 
 const char *figure_name(Figure figure)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/scheduling.h"
 #include "profile/schema.h"
 
 const char *time_source_of(Engine engine)
@@ -75,6 +76,11 @@ static bool was_emulated(const ProfileEntry *entry)
     return entry->device->engine == ENGINE_CPU;
 }
 
+static bool spun_when_emulated(const ProfileEntry *entry)
+{
+    return was_emulated(entry) && spins_or_retries(entry);
+}
+
 static const struct {
     bool (*applies)(const ProfileEntry *entry);
     NoteLevel level;
@@ -83,6 +89,9 @@ static const struct {
 } remarks[] = {
     {is_partial, NOTE_WARNING, true, "The launch did not finish, so its figures are partial."},
     {omits_partial, NOTE_WARNING, true, "A launch did not finish. The figures are of those that did."},
+    {spun_when_emulated, NOTE_WARNING, true,
+     "A loop goes round until an atomic, a flag or the clock ends it. If it waits or retries, a GPU's threads would do "
+     "so more or less often than the CPU's did, so its counts and time are rough."},
     {lacks_lines, NOTE_WARNING, true,
      "There is no line information, so lines are those of the PTX. To see source lines, rebuild with nvcc -lineinfo "
      "(in any build system: NVCC_APPEND_FLAGS=-lineinfo; in Numba: lineinfo=True)."},

@@ -157,10 +157,12 @@ static void a_work_queue_is_marked_and_gated_on_its_work(void **state)
     assert_true(json_is_true(json_at(diff, "kernels.0.depends_on_scheduling")));
     assert_true(json_is_false(json_at(diff, "kernels.0.gated")));
     assert_contains(run_ok(LANEWISE " diff a.lw b.lw").out, "depends on scheduling");
+    assert_contains(run_ok(LANEWISE " report a.lw").out, "Warning for drain: A loop goes round until an atomic");
     diff = gate_arguments("queue 20000", "queue 200000", 1);
     assert_true(json_is_true(json_at(diff, "kernels.0.gated")));
     diff = gate_versions("transpose", 0);
     assert_true(json_is_false(json_at(diff, "kernels.0.depends_on_scheduling")));
+    assert_null(strstr(run_ok(LANEWISE " report a.lw").out, "A loop goes round"));
 }
 
 static void a_run_that_crashed_does_not_pass_for_fast(void **state)

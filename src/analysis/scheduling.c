@@ -1,4 +1,4 @@
-#include "diff/scheduling.h"
+#include "analysis/scheduling.h"
 
 #include "base/map.h"
 #include "base/text.h"
@@ -97,15 +97,59 @@ static bool step(Taint *taint, const ProfileEntry *entry, const CountRow *row)
     return false;
 }
 
+/* Returns whether it reaches any guard or address. */
+static bool spread(Taint *taint, const ProfileEntry *entry)
+{
+    bool reaches = false;
+    do {
+        taint->grew = false;
+        VEC_EACH (row, entry->sum.counts.rows)
+            reaches |= step(taint, entry, row);
+    } while (taint->grew);
+    return reaches;
+}
+
 bool depends_on_scheduling(const ProfileEntry *entry)
 {
-    Taint taint = {.grew = true};
-    bool depends = false;
-    while (taint.grew && !depends) {
-        taint.grew = false;
-        VEC_EACH (row, entry->sum.counts.rows)
-            depends |= step(&taint, entry, row);
-    }
+    Taint taint = {0};
+    const bool depends = spread(&taint, entry);
     map_free(&taint.registers);
     return depends;
+}
+
+static bool is_jump(const PtxInsn *insn)
+{
+    return insn->op == PTX_OP_BRA && insn->operand_count;
+}
+
+/* Whether a tainted guard decides a backward jump, or one that leaves its loop. */
+static bool steers_loop(const Taint *taint, const PtxFunction *function, const PtxInsn *back)
+{
+    const uint64_t first = back->operands[0].value, last = (uint64_t)(back - function->insns);
+    for (const PtxInsn *insn = function->insns + first; insn <= back; insn++)
+        if (is_jump(insn) && (insn == back || insn->operands[0].value > last) && insn->guard != PTX_NONE &&
+            holds(taint, (Register){function->index, insn->guard}))
+            return true;
+    return false;
+}
+
+bool spins_or_retries(const ProfileEntry *entry)
+{
+    static const double LEAST_SHARE = 0.25;
+    Taint taint = {0};
+    const bool depends = spread(&taint, entry);
+    double all = 0, looping = 0;
+    uint32_t loop_start = UINT32_MAX; /* the lowest of the steered loops that end later */
+    for (size_t i = depends ? entry->sum.counts.rows.count : 0; i-- > 0;) {
+        const CountRow *row = &entry->sum.counts.rows.items[i];
+        const PtxFunction *owner = entry->kernel->module->owner_of[row->insn];
+        const PtxInsn *insn = &entry->kernel->module->ptx->insns[row->insn];
+        if (is_jump(insn) && insn->operands[0].value <= (uint64_t)(insn - owner->insns) && row->counts.enabled &&
+            steers_loop(&taint, owner, insn))
+            loop_start = MIN_OF(loop_start, owner->insns[insn->operands[0].value].index);
+        all += (double)row->counts.warps;
+        looping += row->insn >= loop_start ? (double)row->counts.warps : 0;
+    }
+    map_free(&taint.registers);
+    return looping > LEAST_SHARE * all;
 }
