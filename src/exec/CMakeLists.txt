@@ -10,6 +10,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 if(LW_SANITIZE OR LW_SANITIZE_THREADS)
     set(sanitized ON)
+    # Sanitized, the rows' arithmetic is ten times slower. The portable build checks the same text.
+    set_source_files_properties(vector/arithmetic.c PROPERTIES COMPILE_OPTIONS
+        "$<$<NOT:$<STREQUAL:$<TARGET_PROPERTY:NAME>,lw_vector_portable>>:-fno-sanitize=all;-O3>")
 endif()
 foreach(build ${vector_builds})
     add_library(lw_vector_${build} OBJECT
