@@ -77,6 +77,7 @@ Claims *claims_new(Shadow *shadow, size_t bytes)
     claims->shadow = shadow;
     claims->bytes = bytes;
     claims->chunk_count = bytes / WORD_BITS / CHUNK_WORDS + 1;
+    claims->chunks = alloc_zeroed(claims->chunk_count, sizeof *claims->chunks);
     return claims;
 }
 
@@ -86,8 +87,6 @@ Ledger *claims_add_ledger(Claims *claims)
     pthread_mutex_init(&ledger->lock, NULL);
     ledger->claims = claims;
     pthread_mutex_lock(&claims->lock);
-    if (!claims->chunks)
-        claims->chunks = alloc_zeroed(claims->chunk_count, sizeof *claims->chunks);
     VEC_PUSH(claims->ledgers, ledger);
     pthread_mutex_unlock(&claims->lock);
     return ledger;
@@ -110,7 +109,7 @@ void claims_free(Claims *claims)
         free(*ledger);
     }
     VEC_FREE(claims->ledgers);
-    for (size_t i = 0; claims->chunks && i < claims->chunk_count; i++)
+    for (size_t i = 0; i < claims->chunk_count; i++)
         if (atomic_load_explicit(&claims->chunks[i], memory_order_relaxed))
             free((void *)claims->chunks[i]);
     free((void *)claims->chunks);

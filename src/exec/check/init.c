@@ -7,12 +7,12 @@ enum { SCANNED_BYTES = 2048 }; /* up to this extent, testing all marks is quicke
 
 #define STORED "enters arithmetic that is stored"
 
-void init_load_lane(Gang *gang, const Op *op, const Target *target, uint32_t warp, uint32_t lane, const uint8_t *marks)
+void init_load_lane(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, const uint8_t *marks)
 {
     const uint32_t bytes = op->access.element_bytes;
     for (uint32_t i = 0; i < op->access.elements; i++)
         taint_set(gang, op->operands[OPERAND_DATA + i], warp, lane,
-                  unset_of_marks(gang, op, target, marks + (size_t)i * bytes, bytes));
+                  unset_of_marks(gang, op, NULL, marks + (size_t)i * bytes, bytes));
 }
 
 void init_store_lane(const Gang *gang, const Op *op, uint32_t warp, uint32_t lane, uint8_t *marks)

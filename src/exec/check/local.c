@@ -135,7 +135,7 @@ static void move_marks(Gang *gang, const Op *op, uint32_t warp, uint32_t lane, u
         memcpy(op->access.stores ? own : marks + at, op->access.stores ? marks + at : own, step);
     }
     if (!op->access.stores && marks_run(marks, size) != size)
-        init_load_lane(gang, op, NULL, warp, lane, marks);
+        init_load_lane(gang, op, warp, lane, marks);
 }
 
 void local_transfer_lane(Gang *gang, const Request *request, uint32_t lane, uint32_t address, uint8_t *data)

@@ -17,7 +17,7 @@ typedef struct Fault {
     const Object *object;
     int64_t offset;
     bool writes;
-    bool in_allocator; /* the instruction is in the library that defines free */
+    uintptr_t instruction;
     Trace trace;
 } Fault;
 
@@ -109,12 +109,19 @@ static bool report_early_access(void *self, const Pending *pending, const Footpr
     return false;
 }
 
+static bool is_in_allocator(uintptr_t instruction)
+{
+    Dl_info own, allocator;
+    return dladdr((void *)instruction, &own) && dladdr(dlsym(RTLD_DEFAULT, "free"), &allocator) &&
+           own.dli_fbase == allocator.dli_fbase;
+}
+
 /* free() begins with the header just ahead of its pointer, which glibc's reads and AddressSanitizer's updates. */
 static void report_forbidden(const Fault *fault)
 {
     const Object *object = fault->object;
-    const bool frees =
-        fault->in_allocator && fault->offset < 0 && fault->offset >= -CHUNK_HEADER_BYTES && fault->offset % 8 == 0;
+    const bool frees = fault->offset < 0 && fault->offset >= -CHUNK_HEADER_BYTES && fault->offset % 8 == 0 &&
+                       is_in_allocator(fault->instruction);
     const Kind kind = frees                             ? KIND_WRONG_FREE
                       : !object_is_host_visible(object) ? KIND_DEVICE_POINTER
                       : object->freed                   ? KIND_USE_AFTER_FREE
@@ -134,13 +141,6 @@ static void report_forbidden(const Fault *fault)
     draft_submit(&draft);
 }
 
-static bool is_in_allocator(uintptr_t instruction)
-{
-    Dl_info own, allocator;
-    return dladdr((void *)instruction, &own) && dladdr(dlsym(RTLD_DEFAULT, "free"), &allocator) &&
-           own.dli_fbase == allocator.dli_fbase;
-}
-
 static Fault fault_of(const Object *object, const siginfo_t *info, const ucontext_t *context)
 {
 #if defined(__x86_64__)
@@ -156,7 +156,7 @@ static Fault fault_of(const Object *object, const siginfo_t *info, const ucontex
     for (size_t i = 0; i < depth; i++)
         if ((uintptr_t)stack[i] == instruction)
             stack[i] = (void *)(instruction + 1); /* a site's frames are return addresses */
-    return (Fault){object, (int64_t)((uintptr_t)info->si_addr - object->base), writes, is_in_allocator(instruction),
+    return (Fault){object, (int64_t)((uintptr_t)info->si_addr - object->base), writes, instruction,
                    trace_of_site(log_site(runtime.log, stack, depth))};
 }
 
