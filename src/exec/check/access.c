@@ -1,6 +1,7 @@
 #include "exec/check/access.h"
 
 #include "exec/check/claims.h"
+#include "exec/check/copies.h"
 #include "exec/check/init.h"
 #include "exec/check/local.h"
 #include "exec/check/postpone.h"
@@ -35,7 +36,8 @@ static void signal_flags(const Span *span, bool releases)
         EACH_LANE (lane, releases || flags->any ? lanes : lanes & -lanes)
             addresses[lane] = span->target->base + span_offset(span, warp, lane);
         if (!releases)
-            order_acquire(order, flags, gang->first_warp + warp, flags->any ? lanes : lanes & -lanes, addresses);
+            order_acquire(order, flags, gang->first_warp + warp, flags->any ? lanes : lanes & -lanes, addresses,
+                          span->target->shared && op_check(span->op)->uncached);
         else if (order_release(order, flags, gang->first_warp + warp, lanes, addresses) && span->target->object)
             note_hand_over(gang->worker->check, span->target->object);
     }
@@ -100,8 +102,11 @@ void span_begin(Span *span)
         sample_visit(span);
     if (span->strong && span->stores)
         signal_flags(span, true);
-    if (target->shadow && span->number)
-        look_for_races(span);
+    if (!target->shadow || !span->number)
+        return;
+    if (target->activity.under_way || (target->shared && check->copy_step == COPY_ISSUE))
+        copies_visit(span);
+    look_for_races(span);
 }
 
 void span_write(const Span *span)

@@ -1,5 +1,6 @@
 /* The order that barriers give, and threads that miss one. */
 #include "exec/check/blame.h"
+#include "exec/check/copies.h"
 #include "exec/check/postpone.h"
 #include "exec/check/sync.h"
 
@@ -205,4 +206,5 @@ void check_barrier_release(Block *block, uint32_t number, uint32_t warps)
         block->gangs[i]->check->landmarks.count = 0;
     order_barrier(order);
     postponed_drop(block->check);
+    copies_settle(block->check);
 }

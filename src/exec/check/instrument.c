@@ -1,6 +1,7 @@
 /* Chooses each op's wrapper, and works out what the wrapper needs to know. */
 #include "exec/check/access.h"
 #include "exec/check/blame.h"
+#include "exec/check/copies.h"
 #include "exec/check/local.h"
 #include "exec/check/survey.h"
 #include "exec/check/sync.h"
@@ -193,6 +194,7 @@ static void describe_reference(const Op *op, OpCheck *check)
     const bool polls = ((const IsaForm *)op->detail)->polls;
     check->acquires[IN_SHARED] = polls;
     check->block_scope = true;
+    check->copy_step = (uint8_t)copy_step_of(insn);
     check->fences =
         !polls && (insn->op == PTX_OP_MBARRIER || (insn->op == PTX_OP_CP && strstr(insn->mnemonic, "mbarrier")));
 }
@@ -228,6 +230,8 @@ static OpRun *choose_wrapper(const Survey *survey, Op *op, OpCheck *check)
     }
     if (op->run == op_reference)
         describe_reference(op, check);
+    if (check->copy_step > COPY_ISSUE)
+        return checked_copy_step;
     return check->outputs || check->fences ? checked_other : NULL;
 }
 

@@ -23,6 +23,8 @@ static void gather_lanes(WarpOrder *warp, LaneMask lanes, Knowledge **into)
     EACH_LANE (lane, warp->lanes_know ? lanes : 0) {
         knowledge_join(into, warp->lane_knows[lane]);
         knowledge_drop(&warp->lane_knows[lane]);
+        knowledge_join(into, warp->lane_polled[lane]);
+        knowledge_drop(&warp->lane_polled[lane]);
     }
     warp->lanes_know &= lanes != ALL_LANES;
 }
@@ -30,8 +32,10 @@ static void gather_lanes(WarpOrder *warp, LaneMask lanes, Knowledge **into)
 static void forget(BlockOrder *order)
 {
     for (WarpOrder *warp = order->warps; warp < order->warps + order->warp_count; warp++) {
-        EACH_LANE (lane, warp->lanes_know ? ALL_LANES : 0)
+        EACH_LANE (lane, warp->lanes_know ? ALL_LANES : 0) {
             knowledge_drop(&warp->lane_knows[lane]);
+            knowledge_drop(&warp->lane_polled[lane]);
+        }
         knowledge_drop(&warp->knows);
         free(warp->pairs);
         *warp = (WarpOrder){0};
@@ -77,7 +81,13 @@ static bool covers(const Knowledge *knowledge, Moment earlier, Scope scope)
     return false;
 }
 
-bool order_precedes(const BlockOrder *order, Moment earlier, uint32_t thread)
+static bool is_known(const BlockOrder *order, const Knowledge *knowledge, Moment earlier)
+{
+    return covers(knowledge, earlier, SCOPE_DEVICE) ||
+           (earlier.block == order->block && covers(knowledge, earlier, SCOPE_BLOCK));
+}
+
+bool order_precedes_plain_read(const BlockOrder *order, Moment earlier, uint32_t thread)
 {
     const WarpOrder *warp = &order->warps[thread / WARP_LANES];
     const bool same_block = earlier.block == order->block;
@@ -89,9 +99,15 @@ bool order_precedes(const BlockOrder *order, Moment earlier, uint32_t thread)
         return true;
     const Knowledge *sources[] = {order->knows, warp->knows, warp->lane_knows[thread % WARP_LANES]};
     for (size_t i = 0; order->eventful && i < COUNT_OF(sources); i++)
-        if (covers(sources[i], earlier, SCOPE_DEVICE) || (same_block && covers(sources[i], earlier, SCOPE_BLOCK)))
+        if (is_known(order, sources[i], earlier))
             return true;
     return false;
+}
+
+bool order_precedes(const BlockOrder *order, Moment earlier, uint32_t thread)
+{
+    return order_precedes_plain_read(order, earlier, thread) ||
+           is_known(order, order->warps[thread / WARP_LANES].lane_polled[thread % WARP_LANES], earlier);
 }
 
 bool order_holds_ticket(const BlockOrder *order, uint64_t address)
@@ -174,6 +190,10 @@ void order_fence(BlockOrder *order, uint32_t warp, LaneMask lanes, LaneMask live
     WarpOrder *own = &order->warps[warp];
     order->eventful = true;
     order->now++;
+    EACH_LANE (lane, own->lanes_know ? lanes : 0) {
+        knowledge_join(&own->lane_knows[lane], own->lane_polled[lane]);
+        knowledge_drop(&own->lane_polled[lane]);
+    }
     for (Scope within = 0; within <= scope; within++) {
         order->fenced[within] = own->fenced[within] = order->now;
         if (lanes == live && lane_count(lanes) > 1)
@@ -236,13 +256,15 @@ bool order_release(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lane
         knowledge_join(released, order->knows);
         knowledge_join(released, own->knows);
         knowledge_join(released, own->lane_knows[lane]);
+        knowledge_join(released, own->lane_polled[lane]);
     }
     flags->any = true;
     pthread_mutex_unlock(&flags->lock);
     return true;
 }
 
-void order_acquire(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses)
+void order_acquire(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses,
+                   bool is_volatile_shared)
 {
     WarpOrder *own = &order->warps[warp];
     if (flags != &order->flags && !order_holds_ticket(order, addresses[first_lane(lanes)]))
@@ -254,7 +276,8 @@ void order_acquire(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lane
         const uint64_t *position = map_find(&flags->positions, &addresses[lane], sizeof addresses[lane]);
         if (!position)
             continue;
-        knowledge_join(&own->lane_knows[lane], flags->released.items[*position - 1]);
+        knowledge_join(&(is_volatile_shared ? own->lane_polled : own->lane_knows)[lane],
+                       flags->released.items[*position - 1]);
         own->lanes_know = order->eventful = true;
     }
     pthread_mutex_unlock(&flags->lock);

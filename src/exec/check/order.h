@@ -26,6 +26,7 @@ typedef struct WarpOrder {
     uint64_t all_fenced[SCOPE_COUNT]; /* when all did at once */
     uint64_t lane_fenced[SCOPE_COUNT][WARP_LANES];
     Knowledge *knows, *lane_knows[WARP_LANES];
+    Knowledge *lane_polled[WARP_LANES]; /* what it has learnt from volatile shared memory since its last fence */
     bool lanes_know;
     bool echoed; /* it has stored a value that another thread also stored */
 } WarpOrder;
@@ -61,6 +62,8 @@ typedef struct Moment {
 } Moment;
 
 bool order_precedes(const BlockOrder *order, Moment earlier, uint32_t thread);
+/* The same for a plain read of shared memory, which ptxas may move ahead of a volatile one that no fence follows. */
+bool order_precedes_plain_read(const BlockOrder *order, Moment earlier, uint32_t thread);
 /* Whether the block has read from a global address with an atomic or a poll lately. */
 bool order_holds_ticket(const BlockOrder *order, uint64_t address);
 
@@ -77,4 +80,5 @@ bool order_just_fenced(const BlockOrder *order, uint32_t thread);
 /* A strong write hands on what fences have covered, and a strong read takes that in. Call the first ahead of its
  * access, and the second after. `addresses` goes by lane. The first returns whether there was anything. */
 bool order_release(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses);
-void order_acquire(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses);
+void order_acquire(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses,
+                   bool is_volatile_shared);

@@ -35,12 +35,6 @@ typedef struct Postponed {
     VEC(uint8_t) seen;                     /* scratch */
 } Postponed;
 
-static uint64_t parts_of(const Span *span)
-{
-    const uint32_t shift = span->target->activity.part_shift;
-    return (UINT64_MAX << (span_low(span) >> shift)) & (UINT64_MAX >> (63 - ((span_high(span) - 1) >> shift)));
-}
-
 static uint32_t shape_of(Postponed *postponed, const Span *span)
 {
     uint32_t *recent = &postponed->recent_shapes[span->plan % RECENT_SHAPES];
@@ -158,7 +152,7 @@ bool postpone(const Span *span)
     if (postponed->lists[intent].count == MOST_REQUESTS || postponed->shapes.count == MOST_SHAPES)
         catch_up_with_all(postponed);
     Activity *activity = &span->target->activity;
-    const uint64_t parts = parts_of(span);
+    const uint64_t parts = span_parts(span);
     bool may_wait = span->plan && span->strong == (intent == INTENT_ATOMIC);
     for (Intent rival = 0; rival < INTENT_COUNT; rival++) {
         if (rival == intent && intent != INTENT_WRITE)
@@ -183,7 +177,8 @@ bool postpone(const Span *span)
 void postponed_drop(BlockCheck *check)
 {
     VEC_EACH (target, check->targets)
-        target->activity = (Activity){.part_shift = target->activity.part_shift};
+        target->activity =
+            (Activity){.under_way = target->activity.under_way, .part_shift = target->activity.part_shift};
     if (!check->postponed)
         return;
     for (Intent intent = 0; intent < INTENT_COUNT; intent++)

@@ -119,13 +119,14 @@ static const char *verb_of(const Side *side)
     return op == PTX_OP_ATOM || op == PTX_OP_RED ? "atomic" : side->writes ? "write" : "read";
 }
 
-static void report(const Visit *visit, Cell cell, Plane plane)
+static void report(const Visit *visit, Cell cell, Plane plane, bool lacks_fence)
 {
     const Span *span = visit->span;
     const Launch *launch = launch_of(span->gang);
     const Moment earlier = moment_of(visit, cell);
     const bool same_block = earlier.block == visit->order->block;
-    const Kind kind = !same_block                                                 ? KIND_RACE_IN_GRID
+    const Kind kind = lacks_fence                                                 ? KIND_UNFENCED_READ
+                      : !same_block                                               ? KIND_RACE_IN_GRID
                       : earlier.thread / WARP_LANES == visit->thread / WARP_LANES ? KIND_RACE_IN_WARP
                                                                                   : KIND_RACE_IN_BLOCK;
     const Op *other = op_of(visit, cell);
@@ -141,12 +142,18 @@ static void report(const Visit *visit, Cell cell, Plane plane)
     if (!draft_open(&draft, kind, first->trace, second->trace))
         return;
     char *memory = target_describe(span->target);
-    draft_say(&draft, launch->kernel->function->name, "Nothing orders this %s and %s %s by %s, at byte %llu of %s.",
-              verb_of(first), *verb_of(second) == 'a' ? "an" : "a", verb_of(second),
-              kind == KIND_RACE_IN_GRID    ? "another block"
-              : kind == KIND_RACE_IN_BLOCK ? "another warp of the block"
-                                           : "another lane of the warp",
-              (unsigned long long)visit->offset, memory);
+    if (lacks_fence)
+        draft_say(&draft, launch->kernel->function->name,
+                  "Only a volatile flag orders this %s and a read by another thread, at byte %llu of %s. The compiler "
+                  "may move that read ahead of the wait for the flag.",
+                  verb_of(first), (unsigned long long)visit->offset, memory);
+    else
+        draft_say(&draft, launch->kernel->function->name, "Nothing orders this %s and %s %s by %s, at byte %llu of %s.",
+                  verb_of(first), *verb_of(second) == 'a' ? "an" : "a", verb_of(second),
+                  kind == KIND_RACE_IN_GRID    ? "another block"
+                  : kind == KIND_RACE_IN_BLOCK ? "another warp of the block"
+                                               : "another lane of the warp",
+                  (unsigned long long)visit->offset, memory);
     free(memory);
     sides[0].trace = blame_stack(span->gang, span->gang->frame, span->op);
     blame_thread(&draft, launch, verb_of(first), first->trace, first->thread, first->block);
@@ -155,10 +162,20 @@ static void report(const Visit *visit, Cell cell, Plane plane)
     blame_submit(&draft, launch);
 }
 
+static bool may_be_hoisted(const Visit *visit, Cell cell)
+{
+    const Span *span = visit->span;
+    return span->target->shared && !span->stores && !span->strong && !op_check(span->op)->uncached &&
+           !order_precedes_plain_read(visit->order, moment_of(visit, cell), visit->thread);
+}
+
 static __attribute__((noinline)) void weigh(const Visit *visit, Cell cell, Plane plane)
 {
-    if (!(cell & visit->own & CELL_STRONG) && is_unordered(visit, cell) && !is_harmless(visit, cell, plane))
-        report(visit, cell, plane);
+    if (cell & visit->own & CELL_STRONG)
+        return;
+    const bool unordered = is_unordered(visit, cell);
+    if ((unordered || may_be_hoisted(visit, cell)) && !is_harmless(visit, cell, plane))
+        report(visit, cell, plane, !unordered);
 }
 
 static inline void compare(const Visit *visit, const Page *page, Plane plane, uint32_t at)

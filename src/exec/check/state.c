@@ -3,6 +3,7 @@
 
 #include "exec/check/blame.h"
 #include "exec/check/claims.h"
+#include "exec/check/copies.h"
 #include "exec/check/postpone.h"
 #include "exec/check/survey.h"
 #include "symbol/symbol.h"
@@ -336,6 +337,7 @@ void check_block_begin(Block *block, const Launch *launch)
     check->generation++;
     check->polled_count = 0;
     postponed_drop(check);
+    copies_forget(check);
     order_begin(&check->order, block->number & ((UINT64_C(1) << (CELL_STAMP_BITS - launch->check->time_bits)) - 1),
                 launch->block_threads);
 }
@@ -356,6 +358,7 @@ void check_block_free(Block *block)
         shadow_free(target->shadow);
         free(target->own_marks.bytes);
     }
+    copies_free(block->check);
     VEC_FREE(block->check->targets);
     postponed_free(block->check);
     order_free(&block->check->order);

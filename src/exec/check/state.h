@@ -26,6 +26,9 @@ typedef enum Flow {
     FLOW_SELECTED,
 } Flow;
 
+/* An op's part in asynchronous copying. */
+typedef enum CopyStep { COPY_NONE, COPY_ISSUE, COPY_COMMIT, COPY_WAIT, COPY_WAIT_FOR_ALL } CopyStep;
+
 typedef struct OpCheck {
     OpRun *run; /* the op's own */
     OpMove *move;
@@ -36,7 +39,7 @@ typedef struct OpCheck {
     uint32_t code;       /* a VectorOp */
     uint32_t number;     /* among the kernel's accesses to global and shared memory; 0 if it is none */
     uint8_t inputs, outputs;
-    uint8_t flow;
+    uint8_t flow, copy_step;
     uint8_t controls; /* a bit for each input that says how the others move */
     uint8_t exchange; /* the Exchange of a shuffle or a ballot */
 
@@ -112,6 +115,7 @@ typedef enum Intent { INTENT_READ, INTENT_WRITE, INTENT_ATOMIC, INTENT_COUNT } I
 /* What has touched a shared array since the last barrier, each a bit for a 64th of it. */
 typedef struct Activity {
     uint64_t in_cells[INTENT_COUNT], postponed[INTENT_COUNT];
+    uint64_t under_way; /* asynchronous copies, which may be from before that barrier */
     uint32_t part_shift;
 } Activity;
 
@@ -131,6 +135,8 @@ typedef struct Target {
     const SharedArray *array;
     Marks own_marks;
     Activity activity;
+    struct CopiedWord *copied; /* NULL until an asynchronous copy comes */
+    size_t copied_words;
 } Target;
 
 static inline bool target_holds(const Target *target, uint64_t address, uint64_t size)
@@ -177,6 +183,7 @@ typedef struct BlockCheck {
     VEC(Target) targets; /* as the kernel's arrays */
     Target reserved;
     struct Postponed *postponed;
+    struct Copies *copies;
     /* Requests whose shared memory was found to be set, as of a generation that each unset store ends. */
     struct {
         uint64_t plan, key;
@@ -241,6 +248,13 @@ static inline uint64_t span_low(const Span *span)
 static inline uint64_t span_high(const Span *span)
 {
     return span->start + (uint64_t)(int64_t)span->high;
+}
+
+/* In shared memory, as an Activity has them. */
+static inline uint64_t span_parts(const Span *span)
+{
+    const uint32_t shift = span->target->activity.part_shift;
+    return (UINT64_MAX << (span_low(span) >> shift)) & (UINT64_MAX >> (63 - ((span_high(span) - 1) >> shift)));
 }
 
 static inline const uint8_t *span_data(const Span *span, uint32_t warp, uint32_t lane)

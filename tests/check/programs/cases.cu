@@ -16,6 +16,7 @@ int add_case(const char *name, void (*run)())
     return 0;
 }
 
+#include "copies.cuh"
 #include "host.cuh"
 #include "init.cuh"
 #include "memory.cuh"

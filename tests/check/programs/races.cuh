@@ -523,7 +523,8 @@ CASE(neighbouring_bytes)
     write_bytes<<<1, 64>>>(bytes.at, -1);
 }
 
-__global__ void pass_along_warps(int *out, int *spins)
+// Without the first fence, ptxas does load the sum ahead of the loop, and an H200 gets it wrong.
+template <bool FENCE> __global__ void pass_along_warps(int *out, int *spins)
 {
     __shared__ int sums[4];
     __shared__ volatile int ready[4];
@@ -534,7 +535,9 @@ __global__ void pass_along_warps(int *out, int *spins)
         return;
     while (warp && !ready[warp - 1])
         spins[warp]++;
-    sums[warp] = (warp ? sums[warp - 1] : 0) + out[warp];
+    if (FENCE)
+        __threadfence_block();
+    sums[warp] = (warp ? sums[warp - 1] : 0) + out[warp]; // BUG flag_without_fence_after_it race
     __threadfence_block();
     ready[warp] = 1;
     out[warp] = sums[warp];
@@ -543,6 +546,12 @@ __global__ void pass_along_warps(int *out, int *spins)
 CASE(flags_in_shared_memory)
 {
     Array<int> out(4), spins(4);
-    pass_along_warps<<<1, 128>>>(out.at, spins.at);
+    pass_along_warps<true><<<1, 128>>>(out.at, spins.at);
     EXPECT(out.get(3) == 10);
+}
+
+CASE(flag_without_fence_after_it)
+{
+    Array<int> out(4), spins(4);
+    pass_along_warps<false><<<1, 128>>>(out.at, spins.at);
 }
