@@ -64,22 +64,35 @@ static bool update_barrier(const BarrierOp *op, Barrier *barrier, uint32_t opera
     return true;
 }
 
-/* Lanes take their turns, since they mostly name the same barrier. `operands` and `states` may be NULL. */
+static LaneMask lanes_at(const IsaRow addresses, LaneMask lanes, uint64_t address)
+{
+    LaneMask found = 0;
+    EACH_LANE (lane, lanes)
+        found |= (LaneMask)(addresses[lane] == address) << lane;
+    return found;
+}
+
+/* Lanes that name the same barrier take their turns within one access. `operands` and `states` may be NULL. */
 static bool update_barriers(const BarrierOp *op, IsaContext *context, LaneMask lanes, const IsaRow addresses,
                             const uint64_t *operands, uint64_t *states)
 {
     uint8_t data[WARP_LANES][16] = {{0}};
-    EACH_LANE (lane, lanes) {
-        const LaneMask alone = (LaneMask)1 << lane;
-        if (op->action != INIT && !context->access(context, ISA_LOAD, op->space, alone, addresses, 8, data, false))
+    for (LaneMask group; lanes; lanes &= ~group) {
+        const uint32_t first = (uint32_t)__builtin_ctz(lanes);
+        group = lanes_at(addresses, lanes, addresses[first]);
+        if (op->action != INIT &&
+            !context->access(context, ISA_LOAD, op->space, 1u << first, addresses, 8, data, false))
             return false;
-        if (states)
-            memcpy(&states[lane], data[lane], 8);
-        Barrier barrier = barrier_in(data[lane]);
-        if (!update_barrier(op, &barrier, operands ? (uint32_t)operands[lane] : 1))
-            return context->fault(context, lane, "an mbarrier has more arrivals than it was initialised to expect");
-        memcpy(data[lane], &barrier, sizeof barrier);
-        if (!context->access(context, ISA_STORE, op->space, alone, addresses, 8, data, false))
+        Barrier barrier = barrier_in(data[first]);
+        EACH_LANE (lane, group) {
+            if (states)
+                memcpy(&states[lane], &barrier, sizeof barrier);
+            if (!update_barrier(op, &barrier, operands ? (uint32_t)operands[lane] : 1))
+                return context->fault(context, lane, "an mbarrier has more arrivals than it was initialised to expect");
+        }
+        EACH_LANE (lane, group)
+            memcpy(data[lane], &barrier, sizeof barrier);
+        if (!context->access(context, ISA_STORE, op->space, group, addresses, 8, data, false))
             return false;
     }
     return true;

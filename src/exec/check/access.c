@@ -23,6 +23,20 @@ static void note_hand_over(WorkerCheck *check, const Object *flag)
     check->signals_host |= flag->kind == OBJECT_PINNED;
 }
 
+static void describe_signal(const Span *span, uint32_t warp, bool with_all_lanes, Signal *signal)
+{
+    const LaneMask lanes = span->lanes->warp[warp];
+    signal->flags = flags_of(span);
+    signal->warp = span->gang->first_warp + warp;
+    signal->lanes = with_all_lanes ? lanes : lanes & -lanes;
+    signal->is_unanimous = signal->lanes == span->gang->live.warp[warp];
+    signal->is_volatile_shared = span->target->shared && op_check(span->op)->uncached;
+    EACH_LANE (lane, signal->lanes) {
+        signal->addresses[lane] = span->target->base + span_offset(span, warp, lane);
+        signal->is_unanimous &= signal->addresses[lane] == signal->addresses[first_lane(lanes)];
+    }
+}
+
 static void signal_flags(const Span *span, bool releases)
 {
     Gang *gang = span->gang;
@@ -31,16 +45,15 @@ static void signal_flags(const Span *span, bool releases)
     if (releases ? !order->fenced[SCOPE_BLOCK] : span->target->shared && !flags->any)
         return;
     EACH_WARP (warp, span->warps) {
-        uint64_t addresses[WARP_LANES];
-        const LaneMask lanes = span->lanes->warp[warp];
-        EACH_LANE (lane, releases || flags->any ? lanes : lanes & -lanes)
-            addresses[lane] = span->target->base + span_offset(span, warp, lane);
+        Signal signal;
+        describe_signal(span, warp, releases || flags->any, &signal);
         if (!releases)
-            order_acquire(order, flags, gang->first_warp + warp, flags->any ? lanes : lanes & -lanes, addresses,
-                          span->target->shared && op_check(span->op)->uncached);
-        else if (order_release(order, flags, gang->first_warp + warp, lanes, addresses) && span->target->object)
+            order_acquire(order, &signal);
+        else if (order_release(order, &signal) && span->target->object)
             note_hand_over(gang->worker->check, span->target->object);
     }
+    if (!releases && span->target->shared && order_is_level(order))
+        sync_level(gang->block->check);
 }
 
 /* A constant that is stored straight after a fence sets a flag or opens a lock, even if it is not volatile. */
@@ -104,6 +117,9 @@ void span_begin(Span *span)
         signal_flags(span, true);
     if (!target->shadow || !span->number)
         return;
+    BlockOrder *order = &span->gang->block->check->order;
+    EACH_WARP (warp, order->eventful && (check->is_access || !span->strong) ? span->warps : 0)
+        order->warps[span->gang->first_warp + warp].accessed = order->now;
     if (target->activity.under_way || (target->shared && check->copy_step == COPY_ISSUE))
         copies_visit(span);
     look_for_races(span);

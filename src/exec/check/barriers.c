@@ -183,6 +183,13 @@ static void check_attendance(const Block *block)
     }
 }
 
+void sync_level(BlockCheck *check)
+{
+    order_barrier(&check->order);
+    postponed_drop(check);
+    copies_settle(check);
+}
+
 void check_barrier_arrival(Block *block, uint32_t number, uint32_t warps)
 {
     order_arrive(&block->check->order, number, warps);
@@ -204,7 +211,5 @@ void check_barrier_release(Block *block, uint32_t number, uint32_t warps)
         check_attendance(block);
     for (uint32_t i = 0; i < block->gang_count; i++)
         block->gangs[i]->check->landmarks.count = 0;
-    order_barrier(order);
-    postponed_drop(block->check);
-    copies_settle(block->check);
+    sync_level(block->check);
 }

@@ -49,6 +49,7 @@ static void take_step(BlockCheck *check, uint32_t thread, CopyStep step, uint64_
 {
     Groups *groups = groups_of(check, thread);
     groups->open += step != COPY_WAIT;
+    check->order.warps[thread / WARP_LANES].accessed = check->order.now;
     check->copies->last_group = MAX_OF(check->copies->last_group, groups->open);
     while (step != COPY_COMMIT && groups->open - groups->awaited - 1 > left_pending)
         groups->awaited_at[++groups->awaited % RECENT_GROUPS] = check->order.now;

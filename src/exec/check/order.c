@@ -10,9 +10,11 @@ static uint64_t key_of(uint64_t block, Scope scope, uint32_t who)
 
 void flags_clear(Flags *flags)
 {
-    VEC_EACH (released, flags->released)
-        knowledge_drop(released);
-    VEC_FREE(flags->released);
+    VEC_EACH (flag, flags->all) {
+        knowledge_drop(&flag->released);
+        free(flag->attendance);
+    }
+    VEC_FREE(flags->all);
     map_free(&flags->positions);
     flags->positions = (Map){0};
     flags->any = false;
@@ -53,7 +55,7 @@ void order_begin(BlockOrder *order, uint64_t block, uint32_t threads)
     if (order->eventful)
         forget(order);
     for (WarpOrder *warp = order->warps; warp < order->warps + order->warp_count; warp++) {
-        warp->synced = warp->met = 0;
+        warp->synced = warp->met = warp->accessed = 0;
         warp->echoed = false;
     }
     order->block = block;
@@ -61,6 +63,7 @@ void order_begin(BlockOrder *order, uint64_t block, uint32_t threads)
     order->now = order->barrier = 1;
     order->ticket_count = 0;
     order->eventful = order->echoed = false;
+    order->threads = threads;
     order->warp_count = (threads + WARP_LANES - 1) / WARP_LANES;
 }
 
@@ -91,7 +94,9 @@ bool order_precedes_plain_read(const BlockOrder *order, Moment earlier, uint32_t
 {
     const WarpOrder *warp = &order->warps[thread / WARP_LANES];
     const bool same_block = earlier.block == order->block;
-    if (same_block && (earlier.thread == thread || earlier.time < order->barrier))
+    if (same_block && (earlier.thread == thread || earlier.time < MAX_OF(order->barrier, warp->floor)))
+        return true;
+    if (same_block && earlier.time < warp->horizons[earlier.thread / WARP_LANES])
         return true;
     if (same_block && earlier.thread / WARP_LANES == thread / WARP_LANES &&
         (earlier.time < warp->synced ||
@@ -228,57 +233,124 @@ static bool add_fenced(const BlockOrder *order, uint32_t thread, Scope scope, Kn
     return true;
 }
 
-static Knowledge **released_at(Flags *flags, uint64_t address)
+static Flag *flag_at(Flags *flags, uint64_t address)
 {
     uint64_t *position = map_entry(&flags->positions, &address, sizeof address);
     if (!*position) {
-        VEC_PUSH(flags->released, NULL);
-        *position = flags->released.count;
+        VEC_PUSH(flags->all, (Flag){0});
+        *position = flags->all.count;
     }
-    return &flags->released.items[*position - 1];
+    return &flags->all.items[*position - 1];
 }
 
-bool order_release(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses)
+static bool has_attended(const BlockOrder *order, const Attendance *attendance, uint32_t warp)
 {
-    const WarpOrder *own = &order->warps[warp];
+    const uint32_t lanes = MIN_OF(order->threads - warp * WARP_LANES, (uint32_t)WARP_LANES);
+    return (uint32_t)lane_count(attendance->lanes[warp]) == lanes &&
+           attendance->since[warp] > order->warps[warp].accessed;
+}
+
+/* For a warp whose lanes have all fenced at once. */
+static void attend(BlockOrder *order, Flag *flag, const Signal *signal)
+{
+    Attendance *attendance = flag->attendance =
+        flag->attendance ? flag->attendance : alloc_zeroed(1, sizeof *attendance);
+    attendance->lanes[signal->warp] = signal->lanes;
+    attendance->since[signal->warp] = order->warps[signal->warp].fenced[SCOPE_BLOCK];
+    for (uint32_t warp = order->warp_count; warp--;)
+        if (!has_attended(order, attendance, warp))
+            return;
+    *attendance = (Attendance){.complete = ++order->now};
+}
+
+bool order_release(BlockOrder *order, const Signal *signal)
+{
+    Flags *flags = signal->flags;
+    const WarpOrder *own = &order->warps[signal->warp];
     if (!order->fenced_barrier[SCOPE_BLOCK] && own->fenced[SCOPE_BLOCK] <= order->barrier)
         return false;
     const bool beyond_device = order->fenced[SCOPE_BLOCK] > order->fenced[SCOPE_DEVICE];
+    const bool in_step = signal->is_unanimous && own->all_fenced[SCOPE_BLOCK] == own->fenced[SCOPE_BLOCK] &&
+                         own->all_fenced[SCOPE_DEVICE] == own->fenced[SCOPE_DEVICE];
     pthread_mutex_lock(&flags->lock);
-    EACH_LANE (lane, lanes) {
-        Knowledge **released = released_at(flags, addresses[lane]);
-        const uint32_t thread = warp * WARP_LANES + lane;
+    uint64_t told = UINT64_MAX; /* the last address that got what the whole warp knows */
+    EACH_LANE (lane, in_step && !own->lanes_know ? signal->lanes & -signal->lanes : signal->lanes) {
+        Knowledge **released = &flag_at(flags, signal->addresses[lane])->released;
+        const uint32_t thread = signal->warp * WARP_LANES + lane;
         bool fenced = add_fenced(order, thread, SCOPE_DEVICE, released);
         if (!fenced || beyond_device)
             fenced |= add_fenced(order, thread, SCOPE_BLOCK, released);
         if (!fenced)
             continue;
-        knowledge_join(released, order->knows);
-        knowledge_join(released, own->knows);
+        if (told != signal->addresses[lane]) {
+            knowledge_join(released, order->knows);
+            knowledge_join(released, own->knows);
+        }
+        told = signal->addresses[lane];
         knowledge_join(released, own->lane_knows[lane]);
         knowledge_join(released, own->lane_polled[lane]);
     }
+    if (in_step && flags == &order->flags)
+        attend(order, flag_at(flags, signal->addresses[first_lane(signal->lanes)]), signal);
     flags->any = true;
     pthread_mutex_unlock(&flags->lock);
     return true;
 }
 
-void order_acquire(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses,
-                   bool is_volatile_shared)
+static void widen_horizons(const BlockOrder *order, WarpOrder *own)
 {
-    WarpOrder *own = &order->warps[warp];
-    if (flags != &order->flags && !order_holds_ticket(order, addresses[first_lane(lanes)]))
-        order->tickets[order->ticket_count++ % RECENT_TICKETS] = addresses[first_lane(lanes)];
+    for (uint32_t warp = 0; warp < order->warp_count; warp++) {
+        const uint64_t time = knowledge_time(own->knows, key_of(order->block, SCOPE_BLOCK, WHO_WARPS + warp));
+        own->horizons[warp] = MAX_OF(own->horizons[warp], time);
+    }
+}
+
+static void learn(BlockOrder *order, const Signal *signal, uint32_t lane, const Flag *flag)
+{
+    WarpOrder *own = &order->warps[signal->warp];
+    order->eventful = true;
+    if (signal->is_unanimous && !signal->is_volatile_shared) {
+        knowledge_join(&own->knows, flag->released);
+        if (signal->flags == &order->flags)
+            widen_horizons(order, own);
+        own->floor = MAX_OF(own->floor, flag->attendance ? flag->attendance->complete : 0);
+        return;
+    }
+    knowledge_join(&(signal->is_volatile_shared ? own->lane_polled : own->lane_knows)[lane], flag->released);
+    own->lanes_know = true;
+}
+
+void order_acquire(BlockOrder *order, const Signal *signal)
+{
+    Flags *flags = signal->flags;
+    const uint64_t first = signal->addresses[first_lane(signal->lanes)];
+    if (flags != &order->flags && !order_holds_ticket(order, first))
+        order->tickets[order->ticket_count++ % RECENT_TICKETS] = first;
     if (!flags->any)
         return;
+    const bool as_one = signal->is_unanimous && !signal->is_volatile_shared;
     pthread_mutex_lock(&flags->lock);
-    EACH_LANE (lane, lanes) {
-        const uint64_t *position = map_find(&flags->positions, &addresses[lane], sizeof addresses[lane]);
-        if (!position)
-            continue;
-        knowledge_join(&(is_volatile_shared ? own->lane_polled : own->lane_knows)[lane],
-                       flags->released.items[*position - 1]);
-        own->lanes_know = order->eventful = true;
+    EACH_LANE (lane, as_one ? signal->lanes & -signal->lanes : signal->lanes) {
+        const uint64_t *position = map_find(&flags->positions, &signal->addresses[lane], sizeof first);
+        if (position)
+            learn(order, signal, lane, &flags->all.items[*position - 1]);
     }
     pthread_mutex_unlock(&flags->lock);
+}
+
+uint64_t order_floor(const BlockOrder *order, uint32_t first_warp, uint32_t warps)
+{
+    uint64_t floor = order->flags.any ? UINT64_MAX : 0;
+    EACH_WARP (warp, floor ? warps : 0)
+        floor = MIN_OF(floor, order->warps[first_warp + warp].floor);
+    return MAX_OF(floor, order->barrier);
+}
+
+bool order_is_level(const BlockOrder *order)
+{
+    const uint64_t floor = order->warps[order->warp_count - 1].floor;
+    for (const WarpOrder *warp = order->warps; warp < order->warps + order->warp_count; warp++)
+        if (warp->floor <= order->barrier || warp->floor != floor || warp->accessed >= floor)
+            return false;
+    return true;
 }

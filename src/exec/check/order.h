@@ -10,23 +10,38 @@
 
 typedef enum Scope { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT } Scope;
 
-/* What has been released at each address. */
+/* Who has released at a flag in shared memory. Once all have, with no access since, the flag works as a barrier. */
+typedef struct Attendance {
+    LaneMask lanes[MAX_BLOCK_WARPS];
+    uint64_t since[MAX_BLOCK_WARPS]; /* the earliest of their fences */
+    uint64_t complete;               /* when all last had; or 0 */
+} Attendance;
+
+typedef struct Flag {
+    Knowledge *released;
+    Attendance *attendance; /* or NULL */
+} Flag;
+
+/* By address. */
 typedef struct Flags {
     pthread_mutex_t lock;
     Map positions;
-    VEC(Knowledge *) released;
+    VEC(Flag) all;
     atomic_bool any;
 } Flags;
 
 typedef struct WarpOrder {
     uint64_t synced;                  /* when all its lanes last met */
     uint64_t met;                     /* when any last did */
+    uint64_t accessed;                /* when any last touched memory, an mbarrier aside */
+    uint64_t floor;                   /* all that the block did earlier precedes this warp, by a complete flag */
     uint64_t (*pairs)[WARP_LANES];    /* what each lane knows of each other, if only some have met */
     uint64_t fenced[SCOPE_COUNT];     /* when any lane last fenced */
     uint64_t all_fenced[SCOPE_COUNT]; /* when all did at once */
     uint64_t lane_fenced[SCOPE_COUNT][WARP_LANES];
     Knowledge *knows, *lane_knows[WARP_LANES];
     Knowledge *lane_polled[WARP_LANES]; /* what it has learnt from volatile shared memory since its last fence */
+    uint64_t horizons[MAX_BLOCK_WARPS]; /* what `knows` says of each warp of the block, as far as it has been asked */
     bool lanes_know;
     bool echoed; /* it has stored a value that another thread also stored */
 } WarpOrder;
@@ -46,7 +61,7 @@ typedef struct BlockOrder {
     uint32_t ticket_count;
     bool echoed;
     bool eventful; /* something but barriers and whole warps' meetings has happened */
-    uint32_t warp_count;
+    uint32_t threads, warp_count;
     WarpOrder warps[MAX_BLOCK_WARPS];
 } BlockOrder;
 
@@ -77,8 +92,22 @@ void order_fence(BlockOrder *order, uint32_t warp, LaneMask lanes, LaneMask live
 
 /* Whether a thread's last step of synchronisation was a fence. */
 bool order_just_fenced(const BlockOrder *order, uint32_t thread);
+/* The time before which all of the block's accesses precede some warps'. */
+uint64_t order_floor(const BlockOrder *order, uint32_t first_warp, uint32_t warps);
+/* Whether flags have just done all that a barrier does. */
+bool order_is_level(const BlockOrder *order);
+
+/* One warp's access to flags. */
+typedef struct Signal {
+    Flags *flags;
+    uint32_t warp;
+    LaneMask lanes;
+    bool is_unanimous; /* all lanes that have not exited take part, at one address */
+    bool is_volatile_shared;
+    uint64_t addresses[WARP_LANES];
+} Signal;
+
 /* A strong write hands on what fences have covered, and a strong read takes that in. Call the first ahead of its
- * access, and the second after. `addresses` goes by lane. The first returns whether there was anything. */
-bool order_release(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses);
-void order_acquire(BlockOrder *order, Flags *flags, uint32_t warp, LaneMask lanes, const uint64_t *addresses,
-                   bool is_volatile_shared);
+ * access, and the second after. The first returns whether there was anything. */
+bool order_release(BlockOrder *order, const Signal *signal);
+void order_acquire(BlockOrder *order, const Signal *signal);

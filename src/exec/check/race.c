@@ -9,7 +9,7 @@ typedef struct Visit {
     uint32_t time_bits;
     Cell own;                 /* lacks only the thread */
     Cell identity;            /* the bits that tell threads apart */
-    Cell settled, settled_by; /* cells in this range are the block's own, from before its last barrier */
+    Cell settled, settled_by; /* cells in this range are the block's own, from before its last barrier or the like */
     bool compares, writes_through;
 
     /* The lane in hand. */
@@ -24,6 +24,7 @@ static Visit visit_begin(const Span *span, uint64_t time, bool compares)
     const bool shared = span->target->shared;
     const uint32_t time_bits = shared ? CELL_STAMP_BITS : launch_of(span->gang)->check->time_bits;
     const uint64_t last_time = (UINT64_C(1) << time_bits) - 1, first = shared ? order->past : order->block << time_bits;
+    const uint64_t floor = compares ? order_floor(order, span->gang->first_warp, span->warps) : order->barrier;
     if (time > last_time)
         findings_warn("A block synchronised more often than the race tool can count, so its later races in global "
                       "memory may be missed.");
@@ -36,7 +37,7 @@ static Visit visit_begin(const Span *span, uint64_t time, bool compares)
                (span->strong && (shared || !check->block_scope) ? CELL_STRONG : 0),
         .identity = (CELL_THREADS - 1) | (shared ? 0 : ~last_time << CELL_STAMP_SHIFT),
         .settled = shared ? 0 : first << CELL_STAMP_SHIFT,
-        .settled_by = (shared ? first + order->barrier : MIN_OF(order->barrier, last_time + 1)) << CELL_STAMP_SHIFT,
+        .settled_by = (shared ? first + floor : MIN_OF(floor, last_time + 1)) << CELL_STAMP_SHIFT,
         .compares = compares,
         .writes_through = compares && span->stores && !span->strong,
     };
@@ -162,19 +163,18 @@ static void report(const Visit *visit, Cell cell, Plane plane, bool lacks_fence)
     blame_submit(&draft, launch);
 }
 
-static bool may_be_hoisted(const Visit *visit, Cell cell)
+static bool is_plain_shared_read(const Span *span)
 {
-    const Span *span = visit->span;
-    return span->target->shared && !span->stores && !span->strong && !op_check(span->op)->uncached &&
-           !order_precedes_plain_read(visit->order, moment_of(visit, cell), visit->thread);
+    return span->target->shared && !span->stores && !span->strong && !op_check(span->op)->uncached;
 }
 
 static __attribute__((noinline)) void weigh(const Visit *visit, Cell cell, Plane plane)
 {
-    if (cell & visit->own & CELL_STRONG)
+    if (cell & visit->own & CELL_STRONG ||
+        order_precedes_plain_read(visit->order, moment_of(visit, cell), visit->thread))
         return;
     const bool unordered = is_unordered(visit, cell);
-    if ((unordered || may_be_hoisted(visit, cell)) && !is_harmless(visit, cell, plane))
+    if ((unordered || is_plain_shared_read(visit->span)) && !is_harmless(visit, cell, plane))
         report(visit, cell, plane, !unordered);
 }
 
@@ -198,7 +198,9 @@ static inline void remember(const Visit *visit, Page *page, Plane plane, uint32_
     const Cell own = visit->own | visit->thread;
     Cell *first = &page_plane(visit->shadow, page, plane)[at];
     const bool may_follow = visit->order->eventful || visit->order->warps[visit->thread / WARP_LANES].synced;
-    if (!is_open(visit, *first, own) || (may_follow && !is_unordered(visit, *first))) {
+    /* Nothing orders lanes that made the same request at the same time. */
+    const bool is_fellow = ((*first ^ own) & ~(Cell)(WARP_LANES - 1)) == 0;
+    if (!is_open(visit, *first, own) || (may_follow && !is_fellow && !is_unordered(visit, *first))) {
         *first = own;
         return;
     }

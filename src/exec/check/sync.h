@@ -7,6 +7,8 @@
 const Op *checked_collective(Gang *gang, const Op *op);
 /* The running path fences, with an op's scope. */
 void sync_fence(Gang *gang, const Op *op);
+/* All that the block has done so far precedes all that it will do. */
+void sync_level(BlockCheck *check);
 void sync_note_landmark(Gang *gang, const Op *op, const GangMask *lanes);
 
 /* Threads that have exited count as arrived, and returning early is fine. Reports those of `exited` that instead went

@@ -482,6 +482,59 @@ CASE(numbered_barrier)
     produce_and_consume<<<1, 96>>>(out.at);
 }
 
+enum Splitting { STORE_THEN_ARRIVE, ARRIVE_THEN_STORE, READ_THEN_WAIT };
+
+template <Splitting SPLITTING> __global__ void rotate_with_split_barrier(int *data)
+{
+    __shared__ int tile[512];
+    __shared__ uint64_t word;
+    auto &barrier = reinterpret_cast<cuda::barrier<cuda::thread_scope_block> &>(word);
+    if (!threadIdx.x)
+        init(&barrier, blockDim.x);
+    tile[threadIdx.x] = 0;
+    __syncthreads();
+    int value = data[threadIdx.x];
+#pragma unroll 1
+    for (int round = 0; round < 3; round++) {
+        const bool is_wrong = round == 2 && threadIdx.x == 5;
+        cuda::barrier<cuda::thread_scope_block>::arrival_token token;
+#pragma unroll 1
+        for (int step = 0; step < 2; step++)
+            if (step == (SPLITTING == ARRIVE_THEN_STORE && is_wrong))
+                tile[threadIdx.x] = value; // BUG store_after_arrival race  BUG read_ahead_of_wait race
+            else
+                token = barrier.arrive();
+        if (SPLITTING == READ_THEN_WAIT && is_wrong)
+            value += tile[blockDim.x - 1];
+        barrier.wait(std::move(token));
+        value += tile[(threadIdx.x + 33) % blockDim.x];
+        barrier.arrive_and_wait();
+    }
+    data[threadIdx.x] = value;
+}
+
+template <Splitting SPLITTING> static void run_split_barrier()
+{
+    Array<int> data(512);
+    for (const int threads : {96, 512})
+        rotate_with_split_barrier<SPLITTING><<<1, threads>>>(data.at);
+}
+
+CASE(store_ahead_of_arrival)
+{
+    run_split_barrier<STORE_THEN_ARRIVE>();
+}
+
+CASE(store_after_arrival)
+{
+    run_split_barrier<ARRIVE_THEN_STORE>();
+}
+
+CASE(read_ahead_of_wait)
+{
+    run_split_barrier<READ_THEN_WAIT>();
+}
+
 __global__ void copy_asynchronously(const int *in, int *out)
 {
     __shared__ __align__(16) int tile[128];
