@@ -39,8 +39,9 @@ static void read_buffer(Buffer *buffer, size_t size, bool is_final)
 {
     CUpti_Activity *record = NULL;
     for (size_t seen = 1; api.cuptiActivityGetNextRecord(buffer->bytes, size, &record) == CUPTI_SUCCESS; seen++) {
-        const KernelRecord *kernel =
-            record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? (const KernelRecord *)record : NULL;
+        const bool is_kernel =
+            record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || record->kind == CUPTI_ACTIVITY_KIND_KERNEL;
+        const KernelRecord *kernel = is_kernel ? (const KernelRecord *)record : NULL;
         if (seen <= buffer->logged)
             continue;
         if (!is_final && (kernel ? !launches_is_finished(kernel) : transfers_is_unfinished(record)))

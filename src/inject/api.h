@@ -59,6 +59,7 @@
 
 #define CUPTI_FUNCTIONS(F)                        \
     F(cuptiActivityConfigureUnifiedMemoryCounter) \
+    F(cuptiActivityDisable)                       \
     F(cuptiActivityEnable)                        \
     F(cuptiActivityFlushAll)                      \
     F(cuptiActivityGetNextRecord)                 \
@@ -69,6 +70,7 @@
     F(cuptiGetCallbackName)                       \
     F(cuptiGetResultString)                       \
     F(cuptiGetStreamIdEx)                         \
+    F(cuptiGetVersion)                            \
     F(cuptiSubscribe)
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is a declarator

@@ -8,6 +8,7 @@
 #include "inject/links.h"
 #include "inject/quiet.h"
 #include "inject/runner.h"
+#include "inject/serial.h"
 #include "inject/session.h"
 #include "inject/snapshot.h"
 #include "inject/trace.h"
@@ -266,6 +267,8 @@ static void study(Kernel *kernel, Code *code, const char *symbol)
         catalog_give_up(kernel, error.message);
     if (!kernel->countable || kernel->traits.may_wait)
         quiet_expect_waits();
+    if (kernel->traits.may_wait)
+        serial_rule_out();
 }
 
 static Kernel *resolve(Context *context, CUfunction handle, const char *symbol)

@@ -27,10 +27,12 @@ typedef struct Context {
     bool reads_pageable_memory;
     atomic_bool destroyed;
     CUstream work_stream, control_stream; /* ours; NULL until the first twin */
-    StreamUse recent_streams[2];          /* the last two that were launched in; quiet.c's */
-    _Atomic(CUmemoryPool) pool;           /* ours, for snapshots; or NULL */
-    void *allocations;                    /* a tsearch tree of Range */
-    Ranges variables; /* of modules, whose addresses may have been stored anywhere; some may be gone */
+    CUfunction mend;                      /* mend.c's */
+    bool has_tried_mending;
+    StreamUse recent_streams[2]; /* the last two that were launched in; quiet.c's */
+    _Atomic(CUmemoryPool) pool;  /* ours, for snapshots; or NULL */
+    void *allocations;           /* a tsearch tree of Range */
+    Ranges variables;            /* of modules, whose addresses may have been stored anywhere; some may be gone */
 } Context;
 
 /* `handle` is the thread's current context. NULL if that is unusable. */

@@ -5,6 +5,7 @@
 #include "inject/pause.h"
 #include "inject/quiet.h"
 #include "inject/runner.h"
+#include "inject/serial.h"
 #include "inject/series.h"
 #include "inject/session.h"
 #include "inject/snapshot.h"
@@ -202,6 +203,8 @@ void counting_before_launch(const CUpti_CallbackData *call, const Launch *launch
         quiet_call_begins();
     trace_event()->device = context ? (uint32_t)context->ordinal : LOG_UNKNOWN;
     trace_event()->stream = stream_number_of(call->context, launch->stream);
+    if (!attempt.captured)
+        serial_before_launch(context, launch, trace_event()->stream);
 }
 
 /* For a launch that CUPTI has no record of. */
@@ -242,6 +245,7 @@ void counting_after_launch(const CUpti_CallbackData *call, const Launch *launch)
 {
     CUresult *result = call->functionReturnValue;
     attempt.launch = launch;
+    serial_after_launch();
     if (attempt.stand_in) {
         *launch->function = attempt.replaced;
         if (*result == CUDA_SUCCESS)

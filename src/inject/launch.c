@@ -44,6 +44,8 @@ Launch launch_of_extended(const CUpti_CallbackData *call)
             launch.cooperative = attribute->value.cooperative;
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             launch.cluster = attribute;
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            launch.starts_early = attribute->value.programmaticStreamSerializationAllowed;
     }
     return launch;
 }

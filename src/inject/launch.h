@@ -16,6 +16,7 @@ typedef struct Launch {
     CUstream stream;
     void **parameters, **extra;
     bool cooperative;
+    bool starts_early;                /* it may overlap the kernel before it in its stream */
     const CUlaunchAttribute *cluster; /* or NULL */
 } Launch;
 

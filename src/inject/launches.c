@@ -9,12 +9,13 @@
 #include "base/map.h"
 #include "device/occupancy.h"
 #include "inject/context.h"
+#include "inject/mend.h"
 #include "inject/pause.h"
 #include "inject/session.h"
 #include "inject/streams.h"
 #include "twin/twin.h"
 
-enum { RECENT_CALLS = 1 << 16, LEAST_REGISTERS = 16, CACHE_LINE_BYTES = 64 };
+enum { RECENT_CALLS = 1 << 16, PREFETCHED_CALLS = 8, LEAST_REGISTERS = 16, CACHE_LINE_BYTES = 64 };
 
 /* What a record stands for. */
 typedef struct Identity {
@@ -87,6 +88,7 @@ static void release_graph(GraphCounts *graph)
 void launches_expect(uint32_t correlation, const KernelFacts *kernel, uint32_t counts, bool are_new)
 {
     RecentCall *call = &recent_calls[correlation % RECENT_CALLS];
+    __builtin_prefetch(&recent_calls[(correlation + PREFETCHED_CALLS) % RECENT_CALLS], 1);
     atomic_store_explicit(&call->correlation, 0, memory_order_relaxed);
     atomic_store_explicit(&call->kernel, kernel, memory_order_release);
     atomic_store_explicit(&call->counts, counts, memory_order_release);
@@ -246,6 +248,8 @@ void launches_log_record(const KernelRecord *record)
         log_as_event(EVENT_OVERHEAD, "twin", record);
         return;
     }
+    if (strcmp(symbol, MEND_KERNEL) == 0)
+        return;
     recorded += !record->graphId;
     if (pause_held_at_call(record->correlationId))
         return;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "inject/mend.h"
 #include "inject/transfers.h"
 #include "ptx/flow.h"
 
@@ -137,13 +138,14 @@ static bool can_be_undone(const Kernel *kernel, Error *reason)
     return true;
 }
 
-static bool transfer(const Snapshot *snapshot, const Context *context, bool restores, Error *error)
+static bool transfer(const Snapshot *snapshot, Context *context, bool restores, Error *error)
 {
     const char *doing = restores ? "restoring memory" : "saving memory";
     CUdeviceptr copy = snapshot->copy;
     VEC_EACH (range, snapshot->ranges) {
-        const CUdeviceptr to = restores ? range->start : copy, from = restores ? copy : range->start;
-        if (!driver_ok(api.cuMemcpyAsync(to, from, range->size, context->work_stream), doing, error))
+        const CUresult result = restores ? mend(context, *range, copy)
+                                         : api.cuMemcpyAsync(copy, range->start, range->size, context->work_stream);
+        if (!driver_ok(result, doing, error))
             return false;
         copy += ROUND_UP(range->size, COPY_ALIGNMENT);
     }
@@ -190,7 +192,7 @@ bool snapshot_take(Snapshot *snapshot, const Kernel *kernel, const Launch *launc
     return false;
 }
 
-bool snapshot_restore(const Snapshot *snapshot, const Context *context, Error *error)
+bool snapshot_restore(const Snapshot *snapshot, Context *context, Error *error)
 {
     return transfer(snapshot, context, true, error);
 }

@@ -23,7 +23,7 @@ typedef struct Snapshot {
 
 /* Fails, with the reason, if the launch could change something that cannot be put back. */
 bool snapshot_take(Snapshot *snapshot, const Kernel *kernel, const Launch *launch, Error *reason);
-bool snapshot_restore(const Snapshot *snapshot, const Context *context, Error *error);
+bool snapshot_restore(const Snapshot *snapshot, Context *context, Error *error);
 void snapshot_free(Snapshot *snapshot, const Context *context);
 /* What is kept for the next snapshot must not show when the program asks how much is free. */
 void snapshot_give_back_memory(const Context *context);

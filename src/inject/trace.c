@@ -15,6 +15,7 @@
     "cuDeviceTotalMem*|cudaLaunch@(Kernel|CooperativeKernel)*|__*)"
 
 enum { MOST_WAITING = 1 << 16 };
+enum { PREFETCHED_EVENTS = 4 }; /* their memory was last in the cache of the thread that flushes */
 
 typedef VEC(LogEvent) Events;
 
@@ -84,6 +85,7 @@ void trace_leave(void)
     current.event.duration_ns = clock_now_ns() - current.event.start_ns;
     pthread_mutex_lock(&waiting_lock);
     VEC_PUSH(waiting, current.event);
+    __builtin_prefetch(waiting.items + MIN_OF(waiting.count + PREFETCHED_EVENTS, waiting.capacity), 1);
     const bool is_full = waiting.count >= most_waiting;
     pthread_mutex_unlock(&waiting_lock);
     if (is_full)

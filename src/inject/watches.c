@@ -9,6 +9,7 @@
 #include "inject/links.h"
 #include "inject/pause.h"
 #include "inject/quiet.h"
+#include "inject/serial.h"
 #include "inject/session.h"
 #include "inject/snapshot.h"
 #include "inject/streams.h"
@@ -253,6 +254,7 @@ static void queuing_a_wait(Call *call)
 {
     (void)call;
     quiet_expect_waits();
+    serial_rule_out();
 }
 
 static void launching_graph(Call *call)

@@ -267,6 +267,12 @@ class Checks:
             f"no note says why: {profiled.notes}",
         )
 
+    def serial_timing(self) -> None:
+        profiled = self.profile("--timeline-only", self.programs / "gpu_hazards", "waits_behind_crowd")
+        expect_equal(profiled.out, "wait: cudaSuccess\n", "output")
+        expect_equal(profiled.kernel("idle")["launches"], 2, "launches")
+        expect(profiled.kernel("idle")["time_ns"] and "no record" not in profiled.notes, profiled.notes)
+
     def variables(self) -> None:
         profiled = self.profile_unchanged("gpu_variables")
         expect_equal(profiled.out, "7 7\n", "output")
@@ -375,6 +381,7 @@ class Checks:
             for check in (
                 self.patterns,
                 self.no_ptx,
+                self.serial_timing,
                 self.variables,
                 self.kernel_filter,
             )

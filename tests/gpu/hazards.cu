@@ -382,6 +382,29 @@ static void waits_for_kernel()
     print_status("wait", cudaDeviceSynchronize());
 }
 
+__global__ void idle()
+{
+}
+
+// A launch of very many blocks is timed in CUPTI's serial mode, which must not hold the last kernel back.
+static void waits_behind_crowd()
+{
+    constexpr unsigned CROWD = 1 << 18;
+    unsigned *flag;
+    cudaStream_t streams[2];
+    for (cudaStream_t &stream : streams)
+        cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    cudaMalloc(&flag, 2 * sizeof *flag);
+    cudaMemsetAsync(flag, 0, sizeof *flag, streams[0]);
+    release<<<1, 1, 0, streams[0]>>>(flag + 1);
+    idle<<<CROWD, THREADS, 0, streams[0]>>>();
+    cudaDeviceSynchronize();
+    await<<<1, 1, 0, streams[0]>>>(flag);
+    idle<<<CROWD, THREADS, 0, streams[0]>>>();
+    release<<<1, 1, 0, streams[1]>>>(flag);
+    print_status("wait", cudaDeviceSynchronize());
+}
+
 static void threads()
 {
     std::thread workers[4];
@@ -488,6 +511,7 @@ int main(int argc, char **argv)
                      SCENARIO(fault_in_rehearsal),
                      SCENARIO(waits_for_host),
                      SCENARIO(waits_for_kernel),
+                     SCENARIO(waits_behind_crowd),
                      SCENARIO(threads),
                      SCENARIO(reset),
                      SCENARIO(forks),

@@ -17,6 +17,7 @@ static json_t *profile_with(const char *options, const char *steps)
     assert_string_equal(profiled.out, alone.out);
     notes = run_ok(LANEWISE " report --format json mock.lw").out;
     assert_null(strstr(notes, "lanewise_twin"));
+    assert_null(strstr(notes, "lanewise_mend"));
     assert_null(strstr(notes, "no record"));
     return json_report("mock.lw");
 }
@@ -60,6 +61,22 @@ static void a_launch_gets_its_time_counts_and_occupancy(void **state)
     assert_true(json_number_at(kernel, "occupancy.theoretical") == 63.0 / 64);
     /* With the strides that the host wrote, each of the 240 threads has a sector to itself. */
     assert_int_equal(json_count_at(kernel, "counts.global_store_sectors"), 240);
+}
+
+static uint64_t time_of(json_t *report, const char *kernel)
+{
+    return json_count_at(json_kernel(report, kernel), "time_ns");
+}
+
+static void many_blocks_are_timed_serially_while_nothing_can_overlap_them(void **state)
+{
+    (void)state;
+    json_t *report = profile_with("--timeline-only", "few crowd few crowd");
+    assert_launches(json_kernel(report, "wide_partial"), 2, 0);
+    assert_int_equal(time_of(report, "wide_partial"), MOCK_SERIAL_KERNEL_NS);
+    assert_int_equal(time_of(report, "atomics"), MOCK_KERNEL_NS);
+    assert_int_equal(time_of(profile_with("--timeline-only", "narrow crowd crowd"), "wide_partial"), MOCK_KERNEL_NS);
+    assert_int_equal(time_of(profile_with("--timeline-only", "capture replay crowd"), "wide_partial"), MOCK_KERNEL_NS);
 }
 
 static void a_rehearsal_leaves_no_trace(void **state)
@@ -308,6 +325,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_launch_gets_its_time_counts_and_occupancy),
+        cmocka_unit_test(many_blocks_are_timed_serially_while_nothing_can_overlap_them),
         cmocka_unit_test(a_rehearsal_leaves_no_trace),
         cmocka_unit_test(steady_launches_are_counted_a_few_times),
         cmocka_unit_test(launches_with_the_same_parameters_share_their_counts),

@@ -64,6 +64,13 @@ static void flood(void)
         cuLaunchKernel(function, 3, 1, 1, 80, 1, 1, 0, MOCK_HOLLOW_STREAM, (void *[]){&in, &out, &n}, NULL);
 }
 
+static void launch_hollow(const char *name, unsigned blocks)
+{
+    CUfunction function;
+    cuModuleGetFunction(&function, module, name);
+    cuLaunchKernel(function, blocks, 1, 1, 256, 1, 1, 0, MOCK_HOLLOW_STREAM, (void *[]){&in, &out, &n}, NULL);
+}
+
 static void replay_capture(void)
 {
     CUgraph graph;
@@ -124,6 +131,10 @@ static void take_step(const char *step)
         replay_capture();
     } else if (strcmp(step, "flood") == 0) {
         flood();
+    } else if (strcmp(step, "crowd") == 0) {
+        launch_hollow("wide_partial", 1 << 16);
+    } else if (strcmp(step, "few") == 0) {
+        launch_hollow("atomics", 1 << 10);
     } else if (strcmp(step, "room") == 0) {
         size_t free_bytes, total_bytes;
         cuMemGetInfo(&free_bytes, &total_bytes);

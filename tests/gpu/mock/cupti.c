@@ -104,19 +104,21 @@ static uint32_t id_of(CUstream stream)
 void mock_record_kernel(const MockCall *call, const char *symbol, Dim3 grid, Dim3 block, CUstream stream, bool ended)
 {
     const uint64_t now = now_ns();
-    const Record record = {.kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                      .start = ended ? now : 0,
-                                      .end = ended ? now + MOCK_KERNEL_NS : 0,
-                                      .streamId = id_of(stream),
-                                      .gridX = (int32_t)grid.x,
-                                      .gridY = (int32_t)grid.y,
-                                      .gridZ = (int32_t)grid.z,
-                                      .blockX = (int32_t)block.x,
-                                      .blockY = (int32_t)block.y,
-                                      .blockZ = (int32_t)block.z,
-                                      .correlationId = call->data.correlationId,
-                                      .graphId = call->id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
-                                      .name = symbol}};
+    const bool is_serial = kinds[CUPTI_ACTIVITY_KIND_KERNEL];
+    const Record record = {
+        .kernel = {.kind = is_serial ? CUPTI_ACTIVITY_KIND_KERNEL : CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                   .start = ended ? now : 0,
+                   .end = ended ? now + (is_serial ? MOCK_SERIAL_KERNEL_NS : MOCK_KERNEL_NS) : 0,
+                   .streamId = id_of(stream),
+                   .gridX = (int32_t)grid.x,
+                   .gridY = (int32_t)grid.y,
+                   .gridZ = (int32_t)grid.z,
+                   .blockX = (int32_t)block.x,
+                   .blockY = (int32_t)block.y,
+                   .blockZ = (int32_t)block.z,
+                   .correlationId = call->data.correlationId,
+                   .graphId = call->id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch,
+                   .name = symbol}};
     add_record(&record, ended);
 }
 
@@ -176,6 +178,18 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     kinds[kind] = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+    kinds[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version)
+{
+    *version = CUPTI_API_VERSION;
     return CUPTI_SUCCESS;
 }
 

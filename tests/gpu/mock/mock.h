@@ -14,7 +14,13 @@
 
 #define MOCK_CONTEXT ((CUcontext)0x10)
 #define MOCK_HOLLOW_STREAM ((CUstream)0x18) /* its kernels are recorded, and do nothing */
-enum { MOCK_KERNEL_NS = 1234, MOCK_COPY_NS = 567, MOCK_REGISTERS = 24, MOCK_DEFAULT_STREAM = 7 };
+enum {
+    MOCK_KERNEL_NS = 1234,
+    MOCK_SERIAL_KERNEL_NS = 1111,
+    MOCK_COPY_NS = 567,
+    MOCK_REGISTERS = 24,
+    MOCK_DEFAULT_STREAM = 7
+};
 
 /* A call that CUPTI reports. */
 typedef struct MockCall {
