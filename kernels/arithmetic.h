@@ -20,6 +20,11 @@ template <typename T> __host__ __device__ constexpr T larger(T a, T b)
     return a > b ? a : b;
 }
 
+__host__ __device__ constexpr int common_divisor(int a, int b)
+{
+    return b == 0 ? a : common_divisor(b, a % b);
+}
+
 /* How far `address` is past a multiple of 16 bytes. */
 __host__ __device__ inline int floats_past_quad(const float *address)
 {

@@ -17,6 +17,21 @@ cudaError_t current_device(Device *device)
     return cudaDeviceGetAttribute(&device->shared_bytes, cudaDevAttrMaxSharedMemoryPerMultiprocessor, index);
 }
 
+/* Code from older PTX cannot wait for the kernel ahead of it, whatever GPU it runs on, so it starts in turn. */
+cudaError_t launch_early(const void *kernel, dim3 blocks, dim3 threads, void **arguments, size_t shared_bytes,
+                         cudaStream_t stream)
+{
+    constexpr int FIRST_PTX_THAT_WAITS = 90;
+    cudaFuncAttributes code;
+    TRY(cudaFuncGetAttributes(&code, kernel));
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {blocks, threads, shared_bytes,
+                                       stream, &early,  code.ptxVersion >= FIRST_PTX_THAT_WAITS};
+    return cudaLaunchKernelExC(&config, kernel, arguments);
+}
+
 /* The default pool hands its memory back at every synchronisation, and its settings are the program's to choose. */
 static cudaError_t create_pool(cudaMemPool_t *pool, int device)
 {

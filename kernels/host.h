@@ -35,13 +35,22 @@ inline dim3 grid_of(int64_t blocks)
     return blocks <= INT32_MAX ? unsigned(blocks) : 0;
 }
 
+cudaError_t launch_early(const void *kernel, dim3 blocks, dim3 threads, void **arguments, size_t shared_bytes,
+                         cudaStream_t stream);
+
+/* With START_EARLY a kernel may begin before the one ahead of it has ended, and must await_previous_kernel(). */
+enum Start { START_IN_TURN, START_EARLY };
+
 /* Unlike <<< >>>, gives this launch's own status and leaves an earlier error for the caller to find. */
-template <typename... Parameters, typename... Arguments>
+template <Start START = START_IN_TURN, typename... Parameters, typename... Arguments>
 cudaError_t launch(void (*kernel)(Parameters...), dim3 blocks, dim3 threads, size_t shared_bytes, cudaStream_t stream,
                    Arguments... arguments)
 {
     return [&](Parameters... converted) {
         void *pointers[] = {&converted...};
+        if (START == START_EARLY)
+            return launch_early(reinterpret_cast<const void *>(kernel), blocks, threads, pointers, shared_bytes,
+                                stream);
         return cudaLaunchKernel(kernel, blocks, threads, pointers, shared_bytes, stream);
     }(arguments...);
 }

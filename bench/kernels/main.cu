@@ -7,9 +7,9 @@
 static const struct Section {
     const char *name;
     void (*run)(const Bench &);
-} SECTIONS[] = {{"square", bench_square},    {"skewed", bench_skewed},       {"shapes", bench_shapes},
-                {"memory", bench_memory},    {"diffusion", bench_diffusion}, {"julia", bench_julia},
-                {"pipeline", bench_pipeline}};
+} SECTIONS[] = {{"square", bench_square},     {"skewed", bench_skewed},       {"shapes", bench_shapes},
+                {"memory", bench_memory},     {"diffusion", bench_diffusion}, {"julia", bench_julia},
+                {"pipeline", bench_pipeline}, {"random", bench_random}};
 
 static const Section *find_section(const char *name)
 {

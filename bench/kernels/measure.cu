@@ -104,26 +104,29 @@ static double seconds_of(const Work &work)
     return milliseconds * 1e-3;
 }
 
-std::vector<double> median_seconds(const std::vector<Work> &contenders)
+std::vector<double> median_seconds(const std::vector<Work> &contenders, int rounds)
 {
-    constexpr int FEWEST_ROUNDS = 7, MOST_ROUNDS = 41;
-    constexpr double ENOUGH_SECONDS = 0.1;
     std::vector<std::vector<double>> samples(contenders.size());
-    for (const Work &work : contenders)
-        seconds_of(work);
-    double spent = 0;
-    for (int round = 0; round < FEWEST_ROUNDS || (round < MOST_ROUNDS && spent < ENOUGH_SECONDS); round++) {
-        for (size_t i = 0; i < contenders.size(); i++) {
+    for (int round = 0; round < rounds; round++)
+        for (size_t i = 0; i < contenders.size(); i++)
             samples[i].push_back(seconds_of(contenders[i]));
-            spent += samples[i].back();
-        }
-    }
     std::vector<double> medians;
     for (std::vector<double> &times : samples) {
         std::sort(times.begin(), times.end());
         medians.push_back(times[times.size() / 2]);
     }
     return medians;
+}
+
+std::vector<double> median_seconds(const std::vector<Work> &contenders)
+{
+    constexpr double FEWEST_ROUNDS = 7, MOST_ROUNDS = 41, ENOUGH_SECONDS = 0.1;
+    double round_seconds = 0;
+    for (const Work &work : contenders) {
+        seconds_of(work);
+        round_seconds += seconds_of(work);
+    }
+    return median_seconds(contenders, int(std::clamp(ENOUGH_SECONDS / round_seconds, FEWEST_ROUNDS, MOST_ROUNDS)));
 }
 
 constexpr int FMA_CHAINS = 8, FMA_ROUNDS = 16384;

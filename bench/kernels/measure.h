@@ -31,6 +31,9 @@ using Work = std::function<void()>;
 /* The median seconds of each, run in turns on the default stream after a warm-up, with L2 flushed before each run. */
 std::vector<double> median_seconds(const std::vector<Work> &contenders);
 
+/* The same from a fixed number of runs, of work that has run before. */
+std::vector<double> median_seconds(const std::vector<Work> &contenders, int rounds);
+
 struct Bench {
     cublasHandle_t cublas;
     double bytes_per_second, flops_per_second; /* measured ceilings */
@@ -50,6 +53,7 @@ void print_verdict(const char *name, double ratio, double target);
 void bench_square(const Bench &bench);
 void bench_skewed(const Bench &bench);
 void bench_shapes(const Bench &bench);
+void bench_random(const Bench &bench);
 void bench_memory(const Bench &bench);
 void bench_diffusion(const Bench &bench);
 void bench_julia(const Bench &bench);

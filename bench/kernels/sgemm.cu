@@ -1,16 +1,10 @@
 /* SGEMM against cuBLAS. */
-#include "lanewise/kernels.h"
 #include "measure.h"
+#include "operands.h"
 
 #include <algorithm>
 #include <math.h>
 #include <stdio.h>
-
-struct Shape {
-    int m, n, k;
-    const char *transposes = "NN";
-    int count = 1;
-};
 
 struct Ratios {
     double mean, least;
@@ -18,41 +12,17 @@ struct Ratios {
 
 static double compare(const Bench &bench, const Shape &shape)
 {
-    const int m = shape.m, n = shape.n, k = shape.k, count = shape.count;
-    const char trans_a = shape.transposes[0], trans_b = shape.transposes[1];
-    const cublasOperation_t op_a = trans_a == 'N' ? CUBLAS_OP_N : CUBLAS_OP_T;
-    const cublasOperation_t op_b = trans_b == 'N' ? CUBLAS_OP_N : CUBLAS_OP_T;
-    const int lda = trans_a == 'N' ? m : k, ldb = trans_b == 'N' ? k : n;
-    const int64_t size_a = int64_t(m) * k, size_b = int64_t(k) * n, size_c = int64_t(m) * n;
-    const Array a(size_a * count), b(size_b * count), c(size_c * count), reference(c.count);
-    const float one = 1, zero = 0;
-
-    const Work ours = [&] {
-        MUST(lw_sgemm_strided_batched(0, trans_a, trans_b, m, n, k, one, a.data, lda, size_a, b.data, ldb, size_b, zero,
-                                      c.data, m, size_c, count));
-    };
-    const Work peer = [&] {
-        if (count == 1)
-            MUST(cublasSgemm(bench.cublas, op_a, op_b, m, n, k, &one, a.data, lda, b.data, ldb, &zero, reference.data,
-                             m));
-        else
-            MUST(cublasSgemmStridedBatched(bench.cublas, op_a, op_b, m, n, k, &one, a.data, lda, size_a, b.data, ldb,
-                                           size_b, &zero, reference.data, m, size_c, count));
-    };
-
-    char name[80];
-    const int length = snprintf(name, sizeof name, "SGEMM %s %d × %d × %d", shape.transposes, m, n, k);
-    if (count > 1)
-        snprintf(name + length, sizeof name - length, ", %d of them", count);
-    c.poison();
+    const Operands operands(shape);
+    const Work ours = [&] { operands.multiply(); }, peer = [&] { operands.multiply_by_cublas(bench); };
+    operands.c.poison();
     ours();
     peer();
-    const float typical_element = sqrtf(k) / 3;
-    expect_close(name, c, reference, 1e-4f * typical_element); /* too tight for TF32 on either side */
+    operands.expect_equal_products();
 
     const std::vector<double> seconds = median_seconds({ours, peer});
-    const double floor = bench.floor_seconds(double(a.count + b.count + c.count) * sizeof(float), 2.0 * c.count * k);
-    return print_row(name, seconds[0], "cuBLAS", seconds[1], floor);
+    const double bytes = double(operands.a.count + operands.b.count + operands.c.count) * sizeof(float);
+    const double floor = bench.floor_seconds(bytes, 2.0 * operands.c.count * shape.k);
+    return print_row(operands.name, seconds[0], "cuBLAS", seconds[1], floor);
 }
 
 static Ratios compare_all(const Bench &bench, const std::vector<Shape> &shapes)
@@ -109,4 +79,12 @@ void bench_shapes(const Bench &bench)
         {1000, 1000, 1000, "NN", 10},
     };
     print_verdict("Other shapes, geometric mean", compare_all(bench, shapes).mean, 1.0);
+}
+
+/* The planner's costs are fitted to shapes from another seed. */
+void bench_random(const Bench &bench)
+{
+    constexpr unsigned SEED = 1000;
+    const Ratios ratios = compare_all(bench, random_shapes(300, SEED));
+    print_verdict("Random shapes, geometric mean", ratios.mean, 1.0);
 }

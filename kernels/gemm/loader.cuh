@@ -5,17 +5,17 @@
 #include "vector.cuh"
 
 /* Starts a copy of WIDTH floats to the shared address `to`, or of zeros if not `valid`. Before sm_80 it also ends. */
-template <int WIDTH> __device__ inline void copy_async(unsigned to, const float *from, bool valid)
+template <int WIDTH, bool CACHED> __device__ inline void copy_async(unsigned to, const float *from, bool valid)
 {
 #if __CUDA_ARCH__ >= 800
-    if (WIDTH == 4)
+    if (WIDTH == 4 && !CACHED)
         asm volatile("{ .reg .pred p; setp.eq.s32 p, %2, 0; cp.async.cg.shared.global.L2::128B [%0], [%1], 16, p; }"
                      :
                      : "r"(to), "l"(from), "r"(int(valid)));
     else
-        asm volatile("{ .reg .pred p; setp.eq.s32 p, %2, 0; cp.async.ca.shared.global.L2::128B [%0], [%1], 4, p; }"
+        asm volatile("{ .reg .pred p; setp.eq.s32 p, %2, 0; cp.async.ca.shared.global.L2::128B [%0], [%1], %3, p; }"
                      :
-                     : "r"(to), "l"(from), "r"(int(valid)));
+                     : "r"(to), "l"(from), "r"(int(valid)), "n"(WIDTH * 4));
 #else
     float *target = static_cast<float *>(__cvta_shared_to_generic(to));
     if (WIDTH == 4)
@@ -54,12 +54,14 @@ constexpr int panel_pitch(int rows, Pattern pattern)
 template <int ROWS, int DEPTH, int THREADS, Pattern KNOWN> struct PanelLoader {
     static constexpr int PITCH = panel_pitch(ROWS, KNOWN);
     static constexpr int FLOATS = PITCH * DEPTH;
+    /* These kernels get the small factors, whose few lines of L2 all blocks would queue for. */
+    static constexpr bool CACHED = KNOWN == ANY_PATTERN;
 
     /* How a pattern lays the block's threads over the panel. They cover STEP_ROWS x STEP_K elements at a time. */
     template <Pattern PATTERN> struct Layout {
         static constexpr int WIDTH = PATTERN == QUADS_ALONG_ROWS ? 4 : 1;
         static constexpr int RUN_K = PATTERN == FLOATS_ALONG_K ? 8 : 1; /* neighbouring lanes read one sector */
-        static constexpr int THREADS_DOWN = smaller(ROWS / WIDTH, THREADS / RUN_K);
+        static constexpr int THREADS_DOWN = common_divisor(ROWS / WIDTH, THREADS / RUN_K);
         static constexpr int STEP_ROWS = THREADS_DOWN * WIDTH;
         static constexpr int STEP_K = THREADS / THREADS_DOWN;
         static_assert(ROWS % STEP_ROWS == 0 && (DEPTH % STEP_K == 0 || STEP_K > DEPTH), "the steps tile the panel");
@@ -138,8 +140,8 @@ template <int ROWS, int DEPTH, int THREADS, Pattern KNOWN> struct PanelLoader {
                         continue;
                     const int row = (ALONG_K ? i : j) * L::STEP_ROWS, k = (ALONG_K ? j : i) * L::STEP_K;
                     const bool valid = row < rows_left && (skipped == 0 || L::k() + k >= skipped);
-                    copy_async<L::WIDTH>(panel + to + (k * PITCH + row) * sizeof(float), line + (ALONG_K ? k : row),
-                                         valid);
+                    copy_async<L::WIDTH, CACHED>(panel + to + (k * PITCH + row) * sizeof(float),
+                                                 line + (ALONG_K ? k : row), valid);
                 }
             }
         }

@@ -13,13 +13,16 @@ namespace lanewise
 {
 
 /* Per multiprocessor. */
-constexpr double FMAS_PER_CYCLE = 128, DRAM_BYTES_PER_CYCLE = 16;
+constexpr double FMAS_PER_CYCLE = 128, DRAM_BYTES_PER_CYCLE = 11.5, L2_BYTES_PER_CYCLE = 24.4;
 constexpr int SCHEDULER_THREADS = 128, RESERVED_SHARED_BYTES = 1024;
-constexpr double STARVATION = 0.13;        /* the slowdown with one warp for each scheduler */
-constexpr double FLOAT_COPY_CYCLES = 0.06; /* for an element that cannot be copied as part of a quad */
-constexpr double FLOAT_STORE_CYCLES = 0.3, PARTIAL_CYCLES = 0.15;
-constexpr double BLOCK_LATENCY = 2000, PANEL_LATENCY = 970, GATHER_LATENCY = 9800;
-constexpr double WASTE_PER_RUN = 6; /* floats' worth of DRAM time lost on each short run along k */
+constexpr double STARVATION = 0.3; /* the slowdown with one warp for each scheduler */
+/* For an element that cannot be moved as part of a quad. */
+constexpr double COPY_ALONG_ROWS_CYCLES = 0.035, COPY_ALONG_K_CYCLES = 0.063;
+constexpr double STORE_CYCLES = 0.121, TRANSPOSED_STORE_CYCLES = 0.213, PARTIAL_CYCLES = 0.28;
+constexpr double BLOCK_LATENCY = 1310, PANEL_LATENCY = 1010, GATHER_LATENCY = 5600;
+constexpr double WASTE_PER_RUN = 5.6;   /* floats' worth of DRAM time lost on each short run along k */
+constexpr double WASTE_PER_SEAM = 14.2; /* the same where two tiles write parts of one sector */
+constexpr int SECTOR_FLOATS = 8;
 
 static Pattern pattern_of(const Factor &factor)
 {
@@ -77,12 +80,37 @@ Plan split_plan(Plan whole, unsigned tiles, unsigned parts)
     return whole;
 }
 
+/* Two things overlap, but not perfectly when they take about as long. */
+static double overlapped(double first, double second)
+{
+    return sqrt(sqrt(first * first * first * first + second * second * second * second));
+}
+
+static double copy_cycles(Pattern built_for, const Factor &factor)
+{
+    if (factor.k_contiguous)
+        return COPY_ALONG_K_CYCLES;
+    return pattern_of(factor) == QUADS_ALONG_ROWS && built_for != FLOATS_ALONG_ROWS ? 0 : COPY_ALONG_ROWS_CYCLES;
+}
+
+static double store_cycles(const Output &c)
+{
+    return c.transposed ? TRANSPOSED_STORE_CYCLES : c.ld % 4 ? STORE_CYCLES : 0;
+}
+
+static double seam_waste(const TileKernel &kernel, const Product &product)
+{
+    const int line = (product.c.transposed ? product.b : product.a).rows;
+    const int part = product.c.transposed ? kernel.columns : kernel.rows;
+    return line > part && product.c.ld % SECTOR_FLOATS ? WASTE_PER_SEAM / part : 0;
+}
+
 /* The costs of one kernel on one product. */
 class Estimate
 {
     const TileKernel &kernel;
     unsigned multiprocessors;
-    double panel_cycles, block_cycles, dram_cycles, partial_cycles;
+    double panel_cycles, block_cycles, memory_cycles, partial_cycles;
 
     /* Until the busiest multiprocessor has done its share of `blocks`. */
     double cycles_of_blocks(unsigned blocks, unsigned panels_each) const
@@ -90,8 +118,8 @@ class Estimate
         if (blocks == 0)
             return 0;
         const unsigned share = divide_up(blocks, multiprocessors), waves = divide_up(share, resident);
-        const double warps = double(share) / waves * kernel.threads / SCHEDULER_THREADS;
-        const double busy = share * (panels_each * panel_cycles * (1 + STARVATION / (warps * warps)) + block_cycles);
+        const double warps = larger(double(share) / waves * kernel.threads / SCHEDULER_THREADS, 1.0);
+        const double busy = share * (panels_each * panel_cycles + block_cycles) * (1 + STARVATION / (warps * warps));
         const double waiting = waves * (BLOCK_LATENCY + panels_each * PANEL_LATENCY / (kernel.stages - 1));
         return sqrt(busy * busy + waiting * waiting);
     }
@@ -104,41 +132,45 @@ class Estimate
           panels(divide_up(product.k, kernel.depth))
     {
         const double m = product.a.rows, n = product.b.rows, k = product.k, area = kernel.rows * kernel.columns;
-        const int lone_floats =
-            (pattern_of(product.a) == QUADS_ALONG_ROWS && kernel.pattern_a != FLOATS_ALONG_ROWS ? 0 : kernel.rows) +
-            (pattern_of(product.b) == QUADS_ALONG_ROWS && kernel.pattern_b != FLOATS_ALONG_ROWS ? 0 : kernel.columns);
-        const bool stores_quads = !product.c.transposed && product.c.ld % 4 == 0;
+        const double copies = kernel.rows * copy_cycles(kernel.pattern_a, product.a) +
+                              kernel.columns * copy_cycles(kernel.pattern_b, product.b);
         const double waste = product.a.k_contiguous ? WASTE_PER_RUN / kernel.depth : 0;
-        const double floats = product.batches * (m * k * (1 + waste) + n * k + m * n);
-        panel_cycles = kernel.depth * (area / FMAS_PER_CYCLE / kernel.efficiency + lone_floats * FLOAT_COPY_CYCLES);
-        block_cycles = kernel.block_cycles + (stores_quads ? 0 : area * FLOAT_STORE_CYCLES);
-        dram_cycles = floats * sizeof(float) / (DRAM_BYTES_PER_CYCLE * multiprocessors);
+        const double dram_floats = m * k * (1 + waste) + n * k + m * n * (1 + seam_waste(kernel, product));
+        const double l2_floats =
+            k * (m * divide_up(product.b.rows, kernel.columns) + n * divide_up(product.a.rows, kernel.rows));
+        panel_cycles = kernel.depth * (area / FMAS_PER_CYCLE / kernel.efficiency + copies);
+        block_cycles = kernel.block_cycles + area * store_cycles(product.c);
+        memory_cycles = overlapped(dram_floats / DRAM_BYTES_PER_CYCLE, l2_floats / L2_BYTES_PER_CYCLE) *
+                        product.batches * sizeof(float) / multiprocessors;
         partial_cycles = PARTIAL_CYCLES * kernel.rows * smaller(kernel.columns, product.b.rows) / multiprocessors;
     }
 
-    /* Arithmetic and DRAM traffic overlap, but not perfectly when they take about as long. */
     double cycles(unsigned whole_tiles, unsigned split_tiles, unsigned parts) const
     {
         const unsigned pieces = split_tiles * parts;
         const double blocks =
             cycles_of_blocks(whole_tiles, panels) + cycles_of_blocks(pieces, divide_up(panels, parts));
-        const double overlapped =
-            sqrt(sqrt(blocks * blocks * blocks * blocks + dram_cycles * dram_cycles * dram_cycles * dram_cycles));
-        return overlapped + (pieces ? GATHER_LATENCY + pieces * partial_cycles : 0);
+        return overlapped(blocks, memory_cycles) + (pieces ? GATHER_LATENCY + pieces * partial_cycles : 0);
     }
 
     double least_split_cycles(unsigned tiles) const
     {
-        return GATHER_LATENCY + larger(dram_cycles, panel_cycles * panels * tiles / multiprocessors);
+        return GATHER_LATENCY + overlapped(memory_cycles, panel_cycles * panels * tiles / multiprocessors);
     }
 };
 
-/* Estimates assume that L2 keeps up with tiles that share a factor, which it does not if they are very narrow. */
-static bool rereads_much(const TileKernel &kernel, const Product &product)
+double estimated_cycles(const Plan &plan, const Device &device)
 {
-    constexpr int NARROW = 4;
-    return (kernel.rows <= NARROW && product.a.rows > kernel.rows) ||
-           (kernel.columns <= NARROW && product.b.rows > kernel.columns);
+    const Tiling &tiling = plan.tiling;
+    return Estimate(*plan.kernel, plan.product, device).cycles(tiling.whole_tiles, tiling.split_tiles, tiling.parts);
+}
+
+/* A quick bound below every estimate for a kernel. */
+static double least_cycles(const TileKernel &kernel, const Product &product, const Device &device)
+{
+    const double fmas = double(larger(product.a.rows, kernel.rows)) * larger(product.b.rows, kernel.columns) *
+                        larger(product.k, kernel.depth) * product.batches;
+    return fmas / (FMAS_PER_CYCLE * kernel.efficiency * device.multiprocessors);
 }
 
 struct Search {
@@ -172,7 +204,7 @@ struct Search {
 
     void consider(const TileKernel &kernel, const Product &product)
     {
-        if (rereads_much(kernel, product) || !can_multiply(kernel, product, device))
+        if (least_cycles(kernel, product, device) >= best_cycles || !can_multiply(kernel, product, device))
             return;
         const Plan whole = whole_plan(kernel, product);
         const Estimate estimate(kernel, product, device);
@@ -182,25 +214,14 @@ struct Search {
     }
 };
 
-/*
- * Tiles are taller than wide, so the factor with more rows goes first; but if they are alike, either may fit better.
- * With a short k the output is most of the traffic, and columns that fill a tall tile are best written as they lie.
- */
-static bool may_be_best(const Product &way)
-{
-    constexpr int64_t ALIKE = 4, SHORT_K = 8, TALL = 256;
-    if (way.k <= SHORT_K && (way.c.transposed ? way.b : way.a).rows >= TALL)
-        return !way.c.transposed;
-    return way.a.rows * ALIKE >= way.b.rows;
-}
-
 Plan best_plan(const Product &product, const Device &device)
 {
     Search search = {device};
-    for (const Product &way : {product, swapped(product)})
-        if (may_be_best(way))
-            for (int i = 0; i < TILE_KERNEL_COUNT; i++)
-                search.consider(TILE_KERNELS[i], way);
+    const Product ways[] = {product, swapped(product)};
+    const bool is_wide = product.a.rows < product.b.rows; /* the likelier way goes first, to rule more out */
+    for (const Product &way : {ways[is_wide], ways[!is_wide]})
+        for (int i = 0; i < TILE_KERNEL_COUNT; i++)
+            search.consider(TILE_KERNELS[i], way);
     return search.best;
 }
 

@@ -12,7 +12,7 @@ struct TileKernel {
     int rows, columns, depth, stages, threads, shared_bytes;
     int blocks; /* that a multiprocessor's registers have room for */
     Pattern pattern_a, pattern_b;
-    double efficiency;   /* share of the peak multiply-add rate in the main loop, given enough warps */
+    double efficiency;   /* about the share of the peak multiply-add rate in its main loop; fitted, so it can pass 1 */
     double block_cycles; /* what a block costs besides its panels */
 };
 
@@ -35,6 +35,9 @@ Plan whole_plan(const TileKernel &kernel, const Product &product);
 
 /* Splits the last `tiles` tiles into `parts` each. There must be no more parts than panels. */
 Plan split_plan(Plan whole, unsigned tiles, unsigned parts);
+
+/* By the same estimate that best_plan() goes by. */
+double estimated_cycles(const Plan &plan, const Device &device);
 
 /* The plan with the least estimated time, or one with no kernel if the product is larger than any GPU's memory. */
 Plan best_plan(const Product &product, const Device &device);

@@ -7,6 +7,13 @@ namespace lanewise
 
 constexpr int GATHER_THREADS = 256;
 
+static __device__ void await_previous_kernel()
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 /* Each thread column adds up one quad of a split tile; its rows of threads share the parts. */
 static __global__ void __launch_bounds__(GATHER_THREADS) sgemm_gather(const Product product, const Tiling tiling)
 {
@@ -17,6 +24,7 @@ static __global__ void __launch_bounds__(GATHER_THREADS) sgemm_gather(const Prod
     const OutputWindow out = output_window(product, tile_origin(tiling, tiling.whole_tiles + at / tile_floats));
     const bool inside = row < out.rows && column < out.columns;
 
+    await_previous_kernel();
     float4 sum = {};
 #pragma unroll 4
     for (unsigned part = threadIdx.y; inside && part < tiling.parts; part += blockDim.y)
@@ -48,8 +56,9 @@ static cudaError_t gather_parts(cudaStream_t stream, const Product &product, con
     unsigned shares = 1;
     while (shares < MAX_SHARES && shares * PARTS_PER_THREAD < tiling.parts)
         shares *= 2;
-    const dim3 threads(smaller(GATHER_THREADS / shares, tile_quads), shares);
-    return launch(sgemm_gather, tiling.split_tiles * (tile_quads / threads.x), threads, 0, stream, product, tiling);
+    const dim3 threads(common_divisor(GATHER_THREADS / shares, tile_quads), shares);
+    return launch<START_EARLY>(sgemm_gather, tiling.split_tiles * (tile_quads / threads.x), threads, 0, stream, product,
+                               tiling);
 }
 
 cudaError_t run_plan(cudaStream_t stream, const Plan &plan)

@@ -225,7 +225,7 @@ template <typename S, bool TRANSPOSED>
 __device__ __forceinline__ void write_floats(OutputWindow out, int pass, const float *shared)
 {
     constexpr int LENGTH = TRANSPOSED ? S::PASS_COLUMNS : S::ROWS, LINES = TRANSPOSED ? S::ROWS : S::PASS_COLUMNS;
-    constexpr int ALONG = smaller(LENGTH, S::THREADS);
+    constexpr int ALONG = common_divisor(LENGTH, S::THREADS);
     out.transposed = TRANSPOSED;
 #pragma unroll 1
     for (unsigned i = threadIdx.x % ALONG; i < LENGTH; i += ALONG) {
@@ -233,7 +233,7 @@ __device__ __forceinline__ void write_floats(OutputWindow out, int pass, const f
         for (unsigned line = 0; line < LINES; line += S::THREADS / ALONG) {
             const unsigned mine = line + threadIdx.x / ALONG, row = TRANSPOSED ? mine : i,
                            column = TRANSPOSED ? i : mine;
-            if (S::THREADS <= LINES * ALONG || mine < LINES)
+            if (LINES % (S::THREADS / ALONG) == 0 || mine < LINES)
                 out.store(row, staged_column<S>(pass, column),
                           add_slices<S, float>(shared + column * S::SUM_PITCH + (row ^ 1)));
         }
@@ -244,7 +244,7 @@ __device__ __forceinline__ void write_floats(OutputWindow out, int pass, const f
 template <typename S>
 __device__ __forceinline__ void overwrite_floats(const OutputWindow &out, int pass, const float *shared)
 {
-    constexpr int ALONG = smaller(S::ROWS, S::THREADS), LINES = S::THREADS / ALONG;
+    constexpr int ALONG = common_divisor(S::ROWS, S::THREADS), LINES = S::THREADS / ALONG;
     const unsigned first_row = threadIdx.x % ALONG;
 #pragma unroll 2
     for (unsigned column = threadIdx.x / ALONG; column < S::PASS_COLUMNS; column += LINES) {
@@ -253,6 +253,23 @@ __device__ __forceinline__ void overwrite_floats(const OutputWindow &out, int pa
 #pragma unroll
         for (int row = 0; row < S::ROWS; row += ALONG)
             to[row] = out.alpha * add_slices<S, float>(from + row);
+    }
+}
+
+/* With one slice, a thread's quads are whole and can skip shared memory. */
+template <typename S> __device__ __forceinline__ void write_own_quads(const OutputWindow &out, const Sums<S> &sums)
+{
+    const ThreadPlace<S> place;
+#pragma unroll
+    for (int i = 0; i < S::THREAD_COLUMNS; i++) {
+        const int column = (i / 4 * S::THREADS_ACROSS + place.across) * 4 + i % 4;
+        float *const line = out.corner + int64_t(column) * out.ld + place.down * 4;
+#pragma unroll
+        for (int row = 0; row < S::THREAD_ROWS; row += 4) {
+            const float *quad = &sums[i][row];
+            if (column < out.columns && row * S::THREADS_DOWN + place.down * 4 < out.rows)
+                quad_at(line + row * S::THREADS_DOWN) = out.alpha * float4{quad[0], quad[1], quad[2], quad[3]};
+        }
     }
 }
 
@@ -285,5 +302,9 @@ __global__ void __launch_bounds__(S::THREADS, S::BLOCKS) sgemm_tile(const Produc
     const BlockWork work = block_work(tiling, divide_up(product.k, S::DEPTH));
     Sums<S> sums = {};
     multiply_panels<S>(product, work.origin, work.first_panel, work.panels, shared, sums);
-    write_tile<S>(block_output<S::ROWS, S::COLUMNS>(product, tiling, work.origin), sums, shared);
+    const OutputWindow out = block_output<S::ROWS, S::COLUMNS>(product, tiling, work.origin);
+    if (S::SLICES == 1 && out.beta == 0 && out.takes_quads(S::ROWS))
+        write_own_quads<S>(out, sums);
+    else
+        write_tile<S>(out, sums, shared);
 }
