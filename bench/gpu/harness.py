@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import shutil
 import statistics
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 Command = list[str | Path]
+TIMED_OUT = 124
 
 
 @dataclass(order=True)
@@ -67,12 +69,12 @@ class Bench:
     def clear_caches(self) -> None:
         shutil.rmtree(self.scratch / "cache", ignore_errors=True)
 
-    def nsight_compute(self, command: Command, *options: str) -> float:
-        """Its seconds, or NaN where it is missing or may not read the counters."""
+    def nsight_compute(self, command: Command, *options: str, patience: float = 0) -> float:
+        """Its seconds: NaN where it is missing or may not read the counters, and infinity past a `patience`."""
         try:
-            return self.run(["ncu", "--clock-control", "none", *options, *command]).seconds
-        except (FileNotFoundError, subprocess.CalledProcessError):
-            return float("nan")
+            return self.run(["timeout", str(patience), "ncu", "--clock-control", "none", *options, *command]).seconds
+        except subprocess.CalledProcessError as failure:
+            return math.inf if failure.returncode == TIMED_OUT else math.nan
 
 
 def print_row(name: str, *cells: str) -> None:

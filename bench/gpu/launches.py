@@ -9,7 +9,7 @@ from pathlib import Path
 import harness
 from harness import Bench, print_row
 
-TIMED_LAUNCHES, REPEATS = 100_000, 3
+TIMED_LAUNCHES, REPEATS = 100_000, 7
 
 
 def microseconds_and_megabytes(output: str) -> tuple[float, float]:

@@ -42,7 +42,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--steps",
         type=int,
-        default=600,
+        default=700,
         help="by default about a minute's worth on an H100",
     )
     parser.add_argument(

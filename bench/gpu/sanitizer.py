@@ -52,9 +52,12 @@ class Said:
 
 
 def run_tool(program: str, name: str, tool: list[str]) -> Said:
+    """The case waits for the GPU before it frees memory, or else compute-sanitizer loses some of its reports."""
     command = ["timeout", "-s", "KILL", str(PATIENCE_SECONDS), "compute-sanitizer", "--tool", *tool, program, name]
-    text = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stdout
+    text = subprocess.run([*command, "wait"], capture_output=True, text=True, errors="replace", check=False).stdout
     total = re.search(r"(?:ERROR|RACECHECK) SUMMARY: (\d+)", text)
+    if not total:
+        print(f"{name}: compute-sanitizer's {tool[0]} did not finish: {text[-300:]!r}", flush=True)
     leaked = re.search(r"LEAK SUMMARY: .* in (\d+) allocation", text)
     leaks = int(leaked[1]) if leaked else 0
     return Said((int(total[1]) if total else 0) - leaks, leaks, text)
@@ -77,6 +80,12 @@ def theirs(program: str, name: str, usual_leaks: int) -> str | None:
     return None
 
 
+def expect_success(program: str, name: str) -> None:
+    done = subprocess.run([program, name], capture_output=True, text=True, timeout=PATIENCE_SECONDS, check=False)
+    if done.returncode:
+        print(f"{name}: it is meant to be correct, but fails on this GPU: {done.stderr.strip()}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--lanewise", default=str(ROOT / "build/bin/lanewise"))
@@ -90,6 +99,8 @@ def main() -> None:
 
     def compare(name: str) -> tuple[str, bool, bool]:
         bug = bugs.get(name)
+        if not bug:
+            expect_success(options.program, name)
         rule = bug.rule if bug else "(correct)"
         said = None if rule == "deadlock" else theirs(options.program, name, usual_leaks)  # those would hang the GPU
         found = ours(options, name, bug)

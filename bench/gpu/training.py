@@ -61,7 +61,7 @@ def main() -> None:
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
-            losses.append(loss.detach())
+            losses.append(loss.detach().clone())  # the loss is a view of a buffer as large as the batch
         return list(torch.stack(losses).tolist())
 
     start = time.perf_counter()

@@ -25,10 +25,13 @@ int add_case(const char *name, void (*run)())
 
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
+    if (argc < 2) {
         for (const auto &each : cases())
             puts(each.first.c_str());
         return 0;
     }
+    waits_for_gpu = argc > 2;
     cases().at(argv[1])();
+    if (waits_for_gpu)
+        cudaDeviceSynchronize();
 }

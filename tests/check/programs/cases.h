@@ -8,6 +8,16 @@
 
 int add_case(const char *name, void (*run)());
 
+// With a second argument, a case waits for the GPU before it frees an array and before it ends.
+inline bool waits_for_gpu;
+
+inline void free_array(void *at)
+{
+    if (waits_for_gpu)
+        cudaDeviceSynchronize();
+    cudaFree(at);
+}
+
 #define CASE(name)                                                \
     static void case_##name();                                    \
     static const int added_##name = add_case(#name, case_##name); \
@@ -29,7 +39,7 @@ template <class T> struct Array {
     Array(const Array &) = delete;
     ~Array()
     {
-        cudaFree(at);
+        free_array(at);
     }
     T get(size_t index) const
     {
@@ -49,7 +59,7 @@ template <class T> struct Fresh {
     Fresh(const Fresh &) = delete;
     ~Fresh()
     {
-        cudaFree(at);
+        free_array(at);
     }
 };
 
