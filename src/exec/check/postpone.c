@@ -1,6 +1,6 @@
 #include "exec/check/postpone.h"
 
-#include "exec/check/race.h"
+#include "exec/check/retire.h"
 
 enum {
     MOST_REQUESTS = 1 << 16,
@@ -8,24 +8,6 @@ enum {
     RECENT_SHAPES = 64,
     SHORT_LIST = 64, /* a longer one is cut down by parts, so that searching it stays cheap */
 };
-
-/* A plan's offsets, which its worker may reuse at any time. */
-typedef struct Shape {
-    uint64_t plan;
-    GangMask lanes;
-    uint32_t warps, contiguous_warps;
-    int32_t low, high;
-    enum { OVERLAP_UNKNOWN, LANES_APART, LANES_OVERLAP } overlap;
-    int32_t offsets[GANG_WARPS][WARP_LANES];
-} Shape;
-
-typedef struct Waiting {
-    Gang *gang;
-    const Op *op;
-    Target *target;
-    uint64_t parts, time;
-    uint32_t start, shape, number;
-} Waiting;
 
 /* None of the requests can race with another, or with any that has cells. */
 typedef struct Postponed {
@@ -49,6 +31,7 @@ static uint32_t shape_of(Postponed *postponed, const Span *span)
     shape->low = span->low;
     shape->high = span->high;
     shape->overlap = OVERLAP_UNKNOWN;
+    shape->has_extents = false;
     EACH_WARP (warp, span->warps)
         memcpy(shape->offsets[warp], span->offsets[warp], sizeof shape->offsets[warp]);
     return *recent = (uint32_t)postponed->shapes.count++;
@@ -87,23 +70,34 @@ static bool is_revisited(Postponed *postponed, const Waiting *earlier, const Spa
     return has_lanes_apart(postponed, shape, span->size);
 }
 
+static VECTOR_CLONES bool extents_meet(const Shape *first, int32_t first_size, const Shape *second, int32_t second_size,
+                                       int32_t second_ahead)
+{
+    int32_t meet = 0;
+    for (size_t i = 0; i < GANG_WARPS; i++)
+        for (size_t j = 0; j < GANG_WARPS; j++)
+            meet |= (first->lows[i] < second->highs[j] + second_ahead + second_size) &
+                    (second->lows[j] + second_ahead < first->highs[i] + first_size);
+    return meet;
+}
+
+/* Whether no warp of one request comes between the lowest and highest bytes of any warp of the other. */
+static bool has_warps_apart(Postponed *postponed, const Waiting *earlier, const Span *span)
+{
+    if (!span->plan)
+        return false;
+    const uint32_t position = shape_of(postponed, span);
+    Shape *own = &postponed->shapes.items[position], *other = &postponed->shapes.items[earlier->shape];
+    shape_find_extents(own);
+    shape_find_extents(other);
+    return !extents_meet(other, (int32_t)access_size(&earlier->op->access), own, (int32_t)span->size,
+                         (int32_t)span->start - (int32_t)earlier->start);
+}
+
 static void make_cells(const Postponed *postponed, const Waiting *request, Intent intent)
 {
-    const Shape *shape = &postponed->shapes.items[request->shape];
-    request->target->activity.in_cells[intent] |= request->parts;
-    race_remember(&(Span){.gang = request->gang,
-                          .op = request->op,
-                          .target = request->target,
-                          .start = request->start,
-                          .offsets = shape->offsets,
-                          .lanes = &shape->lanes,
-                          .warps = shape->warps,
-                          .contiguous_warps = shape->contiguous_warps,
-                          .number = request->number,
-                          .size = access_size(&request->op->access),
-                          .stores = intent != INTENT_READ,
-                          .strong = intent == INTENT_ATOMIC},
-                  request->time);
+    retired_recall(request->target, postponed->shapes.items);
+    waiting_make_cells(request, &postponed->shapes.items[request->shape], intent);
 }
 
 /* Gives cells to the requests of one list that a span may race with. One that a plain write revisits is dropped, since
@@ -122,8 +116,12 @@ static void catch_up(Postponed *postponed, Intent intent, const Span *span, uint
         if (own && span->stores)
             continue;
         if (near && !(is_short && (apart || own))) {
-            make_cells(postponed, request, intent);
-            continue;
+            if (retire(request, &postponed->shapes.items[request->shape], intent))
+                continue;
+            if (!is_short || !has_warps_apart(postponed, request, span)) {
+                make_cells(postponed, request, intent);
+                continue;
+            }
         }
         parts_left |= request->target == span->target ? request->parts : 0;
         postponed->lists[intent].items[kept++] = *request;
@@ -132,8 +130,11 @@ static void catch_up(Postponed *postponed, Intent intent, const Span *span, uint
     span->target->activity.postponed[intent] = parts_left;
 }
 
-static void catch_up_with_all(Postponed *postponed)
+static void catch_up_with_all(BlockCheck *check)
 {
+    Postponed *postponed = check->postponed;
+    VEC_EACH (target, check->targets)
+        retired_recall(target, postponed->shapes.items);
     for (Intent intent = 0; intent < INTENT_COUNT; intent++) {
         VEC_EACH (request, postponed->lists[intent]) {
             make_cells(postponed, request, intent);
@@ -144,26 +145,32 @@ static void catch_up_with_all(Postponed *postponed)
     postponed->shapes.count = 0;
 }
 
+static bool are_rivals(Intent a, Intent b)
+{
+    return a != b || a == INTENT_WRITE;
+}
+
 bool postpone(const Span *span)
 {
     BlockCheck *check = span->gang->block->check;
     Postponed *postponed = check->postponed = check->postponed ? check->postponed : alloc_zeroed(1, sizeof *postponed);
     const Intent intent = !span->stores ? INTENT_READ : span->op->access.atomic ? INTENT_ATOMIC : INTENT_WRITE;
-    if (postponed->lists[intent].count == MOST_REQUESTS || postponed->shapes.count == MOST_SHAPES)
-        catch_up_with_all(postponed);
+    if (postponed->lists[intent].count == MOST_REQUESTS || postponed->shapes.count >= MOST_SHAPES)
+        catch_up_with_all(check);
     Activity *activity = &span->target->activity;
     const uint64_t parts = span_parts(span);
     bool may_wait = span->plan && span->strong == (intent == INTENT_ATOMIC);
-    for (Intent rival = 0; rival < INTENT_COUNT; rival++) {
-        if (rival == intent && intent != INTENT_WRITE)
-            continue;
-        if (activity->postponed[rival] & parts)
+    for (Intent rival = 0; rival < INTENT_COUNT; rival++)
+        if (are_rivals(intent, rival) && activity->postponed[rival] & parts)
             catch_up(postponed, rival, span, parts);
-        may_wait &= !(activity->in_cells[rival] & parts);
-    }
     const uint32_t shape = may_wait ? shape_of(postponed, span) : 0;
+    if (may_wait && activity->retired & parts && !retired_are_clear_of(span, &postponed->shapes.items[shape]))
+        retired_recall(span->target, postponed->shapes.items);
+    for (Intent rival = 0; rival < INTENT_COUNT; rival++)
+        may_wait &= !are_rivals(intent, rival) || !(activity->in_cells[rival] & parts);
     if (!may_wait ||
         (intent == INTENT_WRITE && !has_lanes_apart(postponed, &postponed->shapes.items[shape], span->size))) {
+        retired_recall(span->target, postponed->shapes.items);
         activity->in_cells[intent] |= parts;
         return false;
     }
@@ -176,6 +183,8 @@ bool postpone(const Span *span)
 
 void postponed_drop(BlockCheck *check)
 {
+    VEC_EACH (target, check->targets)
+        retired_drop(target);
     VEC_EACH (target, check->targets)
         target->activity =
             (Activity){.under_way = target->activity.under_way, .part_shift = target->activity.part_shift};
@@ -191,6 +200,8 @@ void postponed_free(BlockCheck *check)
 {
     if (!check->postponed)
         return;
+    VEC_EACH (target, check->targets)
+        retired_free(target);
     for (Intent intent = 0; intent < INTENT_COUNT; intent++)
         VEC_FREE(check->postponed->lists[intent]);
     VEC_FREE(check->postponed->shapes);

@@ -332,11 +332,11 @@ void check_block_begin(Block *block, const Launch *launch)
     }
     BlockCheck *check = block->check = block->check ? block->check : block_check_create(kernel);
     check->reserved = (Target){.size = SHARED_START, .bytes = block->shared, .marks = &always_set, .shared = true};
+    postponed_drop(check);
     VEC_EACH (target, check->targets)
         reset_target(target, block->shared, dynamic_bytes);
     check->generation++;
     check->polled_count = 0;
-    postponed_drop(check);
     copies_forget(check);
     order_begin(&check->order, block->number & ((UINT64_C(1) << (CELL_STAMP_BITS - launch->check->time_bits)) - 1),
                 launch->block_threads);
@@ -359,8 +359,8 @@ void check_block_free(Block *block)
         free(target->own_marks.bytes);
     }
     copies_free(block->check);
-    VEC_FREE(block->check->targets);
     postponed_free(block->check);
+    VEC_FREE(block->check->targets);
     order_free(&block->check->order);
     free(block->check);
 }

@@ -115,6 +115,7 @@ typedef enum Intent { INTENT_READ, INTENT_WRITE, INTENT_ATOMIC, INTENT_COUNT } I
 /* What has touched a shared array since the last barrier, each a bit for a 64th of it. */
 typedef struct Activity {
     uint64_t in_cells[INTENT_COUNT], postponed[INTENT_COUNT];
+    uint64_t retired;
     uint64_t under_way; /* asynchronous copies, which may be from before that barrier */
     uint32_t part_shift;
 } Activity;
@@ -137,6 +138,7 @@ typedef struct Target {
     Activity activity;
     struct CopiedWord *copied; /* NULL until an asynchronous copy comes */
     size_t copied_words;
+    struct Retired *retired; /* or NULL */
 } Target;
 
 static inline bool target_holds(const Target *target, uint64_t address, uint64_t size)

@@ -10,7 +10,7 @@ enum { BLOCKS = 5, THREADS = 300, ALL = BLOCKS * THREADS, STEPS = 6, MOST_BYTES 
 
 struct Step {
     int bytes;
-    bool stores, atomic, barrier_first;
+    bool stores, atomic, barrier_first, warp_sync_first;
     int offsets[ALL];
 };
 
@@ -38,6 +38,8 @@ template <bool SHARED> __global__ void follow(const Step *steps, char *memory, u
     for (const Step *step = steps; step < steps + STEPS; step++) {
         if (step->barrier_first)
             __syncthreads();
+        if (step->warp_sync_first)
+            __syncwarp();
         const int offset = step->offsets[global_index()];
         char *at = (SHARED ? tile : memory) + offset;
         if (offset != IDLE && step->atomic)
@@ -79,15 +81,19 @@ static void make_steps(Step *steps, bool shared)
 {
     const int count = shared ? THREADS : ALL, slot_bytes = 2 << below(4), first = below(100);
     const std::vector<int> slots = random_layout(count);
+    const bool by_warp = below(2); // lanes then swap slots within their warp, mostly with a sync between
     for (Step *step = steps; step < steps + STEPS; step++) {
         step->bytes = below(2) ? slot_bytes : std::min(slot_bytes, 2 << below(4));
         step->stores = below(2);
         step->atomic = step->stores && step->bytes == 4 && below(2);
-        step->barrier_first = below(4) == 0;
+        step->barrier_first = below(by_warp ? 12 : 4) == 0;
+        step->warp_sync_first = by_warp ? below(12) != 0 : below(4) == 0;
+        const int swap = by_warp ? below(4) : 0;
         const int region = below(REGIONS), within = below(slot_bytes / step->bytes) * step->bytes, idling = below(4);
         for (int i = 0; i < ALL; i++) {
             const bool idle = idling == 0 ? below(3) == 0 : idling == 1 && i % THREADS >= 200;
-            step->offsets[i] = idle ? IDLE : (first + region * count + slots[i % count]) * slot_bytes + within;
+            const int partner = (i - i % THREADS + (i % THREADS ^ swap)) % count;
+            step->offsets[i] = idle ? IDLE : (first + region * count + slots[partner]) * slot_bytes + within;
         }
     }
     Step &stray = steps[below(STEPS)];
@@ -100,16 +106,21 @@ static void make_steps(Step *steps, bool shared)
 static bool has_race(const Step *steps, bool shared)
 {
     for (int a = 0; a < STEPS; a++) {
-        bool barrier_between = false;
-        for (int b = a; b < STEPS; barrier_between |= ++b < STEPS && steps[b].barrier_first)
+        bool barrier_between = false, sync_between = false;
+        for (int b = a; b < STEPS; b++) {
+            barrier_between |= b > a && steps[b].barrier_first;
+            sync_between |= b > a && steps[b].warp_sync_first;
             for (int i = 0; (steps[a].stores || steps[b].stores) && !(steps[a].atomic && steps[b].atomic) && i < ALL;
                  i++)
                 for (int j = 0, one = steps[a].offsets[i]; one != IDLE && j < ALL; j++) {
                     const int other = steps[b].offsets[j];
                     if (other != IDLE && one < other + steps[b].bytes && other < one + steps[a].bytes && i != j &&
-                        (i / THREADS == j / THREADS ? !barrier_between : !shared))
+                        (i / THREADS == j / THREADS
+                             ? !barrier_between && !(sync_between && i % THREADS / 32 == j % THREADS / 32)
+                             : !shared))
                         return true;
                 }
+        }
     }
     return false;
 }
