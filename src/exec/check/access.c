@@ -2,6 +2,7 @@
 
 #include "exec/check/claims.h"
 #include "exec/check/copies.h"
+#include "exec/check/guess.h"
 #include "exec/check/init.h"
 #include "exec/check/local.h"
 #include "exec/check/postpone.h"
@@ -83,7 +84,7 @@ static bool was_just_visited(const Span *span)
 }
 
 /* Volatile alone makes no store safe. Only a block that polls an array may be taking turns there. */
-static void look_for_races(Span *span)
+void span_look_for_races(Span *span)
 {
     Shadow *shadow = span->target->shadow;
     if (!atomic_load_explicit(&shadow->watches_reads, memory_order_relaxed)) {
@@ -122,7 +123,10 @@ void span_begin(Span *span)
         order->warps[span->gang->first_warp + warp].accessed = order->now;
     if (target->activity.under_way || (target->shared && check->copy_step == COPY_ISSUE))
         copies_visit(span);
-    look_for_races(span);
+    if (check->choices.count)
+        guess_note(span);
+    else
+        span_look_for_races(span);
 }
 
 void span_write(const Span *span)

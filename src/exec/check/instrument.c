@@ -2,6 +2,7 @@
 #include "exec/check/access.h"
 #include "exec/check/blame.h"
 #include "exec/check/copies.h"
+#include "exec/check/guess.h"
 #include "exec/check/local.h"
 #include "exec/check/survey.h"
 #include "exec/check/sync.h"
@@ -17,6 +18,13 @@
 static const Op *checked_compute(Gang *gang, const Op *op)
 {
     return is_tainted(gang) ? taint_compute(gang, op) : op_check(op)->run(gang, op);
+}
+
+static const Op *checked_select(Gang *gang, const Op *op)
+{
+    if (gang->check->guesses.count)
+        guesses_settle(gang, op);
+    return checked_compute(gang, op);
 }
 
 static const Op *checked_branch(Gang *gang, const Op *op)
@@ -156,6 +164,8 @@ static void describe_load(const Survey *survey, const PtxInsn *insn, OpCheck *ch
     }
     for (size_t space = 0; space < COUNT_OF(check->strong); space++)
         check->strong[space] = check->acquires[space] || uses & USE_SWAP;
+    if (!check->strong[IN_GLOBAL] && !check->uncached && insn->spaces[0] != PTX_PARAM && insn->spaces[0] != PTX_CONST)
+        check->choices = survey_choices(survey, insn);
 }
 
 static void describe_access(const Survey *survey, const Op *op, OpCheck *check)
@@ -226,7 +236,7 @@ static OpRun *choose_wrapper(const Survey *survey, Op *op, OpCheck *check)
     }
     if (check->code || op->run == code->rounded || (op->run == op_reference && properties & PTX_PURE)) {
         describe_compute(op, check);
-        return checked_compute;
+        return check->flow == FLOW_SELECTED && op->insn ? checked_select : checked_compute;
     }
     if (op->run == op_reference)
         describe_reference(op, check);

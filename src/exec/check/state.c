@@ -349,6 +349,7 @@ void check_block_free(Block *block)
         check_frame_free(&block->gangs[i]->kernel_frame);
         if (!check)
             continue;
+        VEC_FREE(check->guesses);
         VEC_FREE(check->landmarks);
         VEC_FREE(check->landmark_at);
         free(check->local_marks);

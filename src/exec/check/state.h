@@ -5,6 +5,7 @@
 #include "exec/check/check.h"
 #include "exec/check/order.h"
 #include "exec/check/shadow.h"
+#include "exec/check/survey.h"
 #include "exec/run/worker.h"
 #include "ptx/flow.h"
 
@@ -54,6 +55,7 @@ typedef struct OpCheck {
     bool skippable; /* an atomic that programs skip after a plain look at the value, such as a max */
     bool blind;     /* an atomic whose result decides no branch, so it is no poll */
     bool is_volatile_store;
+    Choices choices; /* of a load that the compiler may have made for lanes that do not want it */
 } OpCheck;
 
 static inline OpCheck *op_check(const Op *op)
@@ -209,7 +211,16 @@ typedef struct Landmark {
     GangMask lanes;
 } Landmark;
 
+typedef struct Guess {
+    const Op *load;
+    Target *target;
+    uint64_t start, stamp;
+    uint32_t number;
+    GangMask lanes; /* that have made it, and not chosen it yet */
+} Guess;
+
 typedef struct GangCheck {
+    VEC(Guess) guesses;
     VEC(Landmark) landmarks;   /* since the block's last barrier */
     VEC(uint32_t) landmark_at; /* by number: a position in `landmarks`, which may be stale */
     uint32_t *local_marks;     /* laid out as local memory is */

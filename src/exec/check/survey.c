@@ -271,3 +271,80 @@ Steadiness survey_address(const Survey *survey, const PtxInsn *load)
             return ADDRESS_REPEATS;
     return own;
 }
+
+enum { MOST_CARRIERS = 16, MOST_STEPS_TO_CHOICE = 48 };
+
+/* The registers that depend on a load. */
+typedef struct Carriers {
+    uint32_t registers[MOST_CARRIERS], count;
+} Carriers;
+
+static bool carries(const Carriers *carriers, const PtxOperand *operand)
+{
+    for (uint32_t i = 0; i < carriers->count; i++)
+        if (mentions(operand, carriers->registers[i]))
+            return true;
+    return false;
+}
+
+static bool reads_carrier(const Carriers *carriers, const PtxInsn *insn)
+{
+    bool found =
+        insn->guard != PTX_NONE && carries(carriers, &(PtxOperand){.kind = PTX_OPERAND_REGISTER, .reg = insn->guard});
+    for (uint32_t i = insn->has_result; i < insn->operand_count; i++)
+        found |= carries(carriers, &insn->operands[i]);
+    return found;
+}
+
+static bool add_carriers(Carriers *carriers, const PtxOperand *result)
+{
+    bool fits = result->kind != PTX_OPERAND_REGISTER || carriers->count < MOST_CARRIERS;
+    if (fits && result->kind == PTX_OPERAND_REGISTER)
+        carriers->registers[carriers->count++] = result->reg;
+    for (uint32_t i = 0; i < result->item_count; i++)
+        fits = fits && add_carriers(carriers, &result->items[i]);
+    return fits;
+}
+
+/* Returns false if the instruction uses the value for certain. */
+static bool follow_value(Carriers *carriers, Choices *choices, const PtxInsn *insn)
+{
+    if (!reads_carrier(carriers, insn))
+        return true;
+    if (!(ptx_op_properties(insn->op) & PTX_PURE) || !insn->has_result)
+        return false;
+    const bool is_choice = insn->op == PTX_OP_SELP && insn->operand_count == 4 &&
+                           !carries(carriers, &insn->operands[3]) &&
+                           carries(carriers, &insn->operands[1]) != carries(carriers, &insn->operands[2]);
+    if (!is_choice)
+        return add_carriers(carriers, insn->operands);
+    if (choices->count == MOST_CHOICES)
+        return false;
+    choices->selects[choices->count] = insn->index;
+    choices->if_true[choices->count++] = carries(carriers, &insn->operands[1]);
+    return true;
+}
+
+Choices survey_choices(const Survey *survey, const PtxInsn *load)
+{
+    const PtxInsn *const first = survey->function->insns, *const end = first + survey->function->insn_count;
+    const PtxInsn *insn = load + 1;
+    Choices choices = {0};
+    Carriers carriers = {0};
+    if (load->op != PTX_OP_LD || !add_carriers(&carriers, load->operands))
+        return choices;
+    for (uint32_t step = 0; step < MOST_STEPS_TO_CHOICE && insn < end; step++) {
+        if (insn->op == PTX_OP_BRA && insn->guard == PTX_NONE && first + insn->operands[0].value > insn)
+            insn = first + insn->operands[0].value;
+        else if (ptx_op_properties(insn->op) & (PTX_ENDS_BLOCK | PTX_SYNCS | PTX_WARP_WIDE))
+            break;
+        else if (!follow_value(&carriers, &choices, insn++))
+            return (Choices){0};
+    }
+    if (!choices.count || survey_address(survey, load) != ADDRESS_FIXED)
+        return (Choices){0};
+    for (; insn < end; insn++)
+        if (reads_carrier(&carriers, insn))
+            return (Choices){0};
+    return choices;
+}

@@ -39,3 +39,15 @@ typedef enum Steadiness {
 } Steadiness;
 
 Steadiness survey_address(const Survey *survey, const PtxInsn *load);
+
+enum { MOST_CHOICES = 2 };
+
+/* The selp instructions that decide whether a value is used, by their index, and on which side it stands. */
+typedef struct Choices {
+    uint32_t selects[MOST_CHOICES];
+    bool if_true[MOST_CHOICES];
+    uint8_t count;
+} Choices;
+
+/* None unless the load's address is fixed, and its value goes only into selections, with no test or sync between. */
+Choices survey_choices(const Survey *survey, const PtxInsn *load);

@@ -132,6 +132,33 @@ CASE(sync_of_enough_lanes)
     swap_in_tiles<<<1, 64>>>(data.at, 4);
 }
 
+// The compiler lets every thread load sums[0], and selects afterwards.
+__global__ void add_last_sum(int *data, unsigned reader)
+{
+    __shared__ int sums[64];
+    sums[threadIdx.x] = data[threadIdx.x];
+    __syncthreads();
+    if (threadIdx.x == 0)
+        sums[0] += sums[1]; // BUG chosen_by_another_thread race
+    int value = data[threadIdx.x + 64];
+    if (threadIdx.x == reader)
+        value += 2 * sums[0];
+    data[threadIdx.x] = value;
+}
+
+CASE(chosen_only_by_its_writer)
+{
+    Array<int> data(128);
+    add_last_sum<<<1, 64>>>(data.at, 0);
+    EXPECT(data.get(0) == 71);
+}
+
+CASE(chosen_by_another_thread)
+{
+    Array<int> data(128);
+    add_last_sum<<<1, 64>>>(data.at, 40);
+}
+
 __global__ void add_plainly(int *total)
 {
     *total += 1; // BUG lost_update race
