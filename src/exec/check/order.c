@@ -150,10 +150,20 @@ void order_arrive(BlockOrder *order, uint32_t number, uint32_t warps)
     }
 }
 
+static void widen_horizons(const BlockOrder *order, WarpOrder *own)
+{
+    for (uint32_t warp = 0; warp < order->warp_count; warp++) {
+        const uint64_t time = knowledge_time(own->knows, key_of(order->block, SCOPE_BLOCK, WHO_WARPS + warp));
+        own->horizons[warp] = MAX_OF(own->horizons[warp], time);
+    }
+}
+
 void order_leave(BlockOrder *order, uint32_t number, uint32_t warps)
 {
-    EACH_WARP (warp, warps)
+    EACH_WARP (warp, warps) {
         knowledge_join(&order->warps[warp].knows, order->at_barrier[number]);
+        widen_horizons(order, &order->warps[warp]);
+    }
 }
 
 static void meet_partly(WarpOrder *warp, LaneMask lanes, uint64_t now)
@@ -295,14 +305,6 @@ bool order_release(BlockOrder *order, const Signal *signal)
     flags->any = true;
     pthread_mutex_unlock(&flags->lock);
     return true;
-}
-
-static void widen_horizons(const BlockOrder *order, WarpOrder *own)
-{
-    for (uint32_t warp = 0; warp < order->warp_count; warp++) {
-        const uint64_t time = knowledge_time(own->knows, key_of(order->block, SCOPE_BLOCK, WHO_WARPS + warp));
-        own->horizons[warp] = MAX_OF(own->horizons[warp], time);
-    }
 }
 
 static void learn(BlockOrder *order, const Signal *signal, uint32_t lane, const Flag *flag)

@@ -323,14 +323,17 @@ static __attribute__((noinline)) void visit_closely(Visit *visit, Sheet *sheet, 
         visit_cell(visit, page, at);
 }
 
-/* Where a warp stores one value to one place, as for a flag, two lanes show all that the rest would. */
+/* Where a warp stores one value to one place, as for a flag, or meets at an mbarrier, two lanes show all that the rest
+ * would. */
 static LaneMask lanes_to_visit(const Visit *visit, uint32_t warp)
 {
     const Span *span = visit->span;
     const LaneMask lanes = span->lanes->warp[warp], from_second = lanes & (lanes - 1);
     const LaneMask rest = from_second & (from_second - 1);
-    if (!visit->writes_through || span->high - span->low != (int32_t)span->size || !rest)
+    if (span->high - span->low != (int32_t)span->size || !rest)
         return lanes;
+    if (!visit->writes_through)
+        return span->op->insn->op == PTX_OP_MBARRIER ? lanes & ~rest : lanes;
     const uint8_t *first = span_data(span, warp, first_lane(lanes));
     if (lanes == ALL_LANES && span->lane_stride == span->size)
         return memcmp(first, first + span->size, (size_t)span->size * (WARP_LANES - 1)) == 0 ? lanes & ~rest : lanes;

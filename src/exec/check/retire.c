@@ -24,6 +24,8 @@ typedef struct Retired {
     Holding holdings[2][MAX_BLOCK_WARPS];
     Extent clearings[2][MAX_BLOCK_WARPS]; /* where each warp was last found to meet no other */
     uint32_t warps_with_clearings[2];
+    uint64_t latest[MAX_BLOCK_WARPS]; /* the time of each warp's newest */
+    uint32_t trusting;                /* the warps whose clearings rest on those times */
 } Retired;
 
 static Extent extent_of(const Shape *shape, uint32_t warp, uint64_t start, uint32_t size)
@@ -68,6 +70,15 @@ static bool is_repeat(const Waiting *earlier, const Waiting *request)
            earlier->gang == request->gang;
 }
 
+static void note_time(Retired *retired, uint32_t warp, uint64_t time)
+{
+    if (time <= retired->latest[warp])
+        return;
+    retired->latest[warp] = time;
+    retired->warps_with_clearings[false] &= ~retired->trusting;
+    retired->warps_with_clearings[true] &= ~retired->trusting;
+}
+
 bool retire(const Waiting *request, Shape *shape, Intent intent)
 {
     const BlockOrder *order = &request->gang->block->check->order;
@@ -78,6 +89,8 @@ bool retire(const Waiting *request, Shape *shape, Intent intent)
         if (order->warps[request->gang->first_warp + warp].synced <= request->time)
             return false;
     Retired *retired = target->retired = target->retired ? target->retired : alloc_zeroed(1, sizeof *retired);
+    EACH_WARP (warp, shape->warps)
+        note_time(retired, request->gang->first_warp + warp, request->time);
     const uint32_t key =
         ((request->number * 31 + request->shape) * 31 + request->gang->first_warp) * 31 + request->start;
     uint16_t *recent = &retired->recent[key * 0x9e3779b9u >> (32 - RECENT_BITS)];
@@ -110,28 +123,40 @@ static void narrow(Extent *clearing, Extent wanted, const Holding *holding)
             clearing->high = MIN_OF(clearing->high, held->low);
 }
 
-static bool is_clear(Retired *retired, uint32_t warp, uint32_t warp_count, Extent wanted, bool writes)
+static Extent clearing_among(const Retired *retired, uint32_t warps, Extent wanted, bool writes)
+{
+    Extent clearing = {0, INT32_MAX};
+    EACH_WARP (other, warps) {
+        narrow(&clearing, wanted, &retired->holdings[true][other]);
+        if (writes)
+            narrow(&clearing, wanted, &retired->holdings[false][other]);
+    }
+    return clearing;
+}
+
+static bool is_clear(Retired *retired, const BlockOrder *order, uint32_t warp, Extent wanted, bool writes)
 {
     Extent *clearing = &retired->clearings[writes][warp];
     if (retired->warps_with_clearings[writes] >> warp & 1 && contains(*clearing, wanted))
         return true;
-    *clearing = (Extent){0, INT32_MAX};
-    for (uint32_t other = 0; other < warp_count; other++) {
-        if (other != warp)
-            narrow(clearing, wanted, &retired->holdings[true][other]);
-        if (other != warp && writes)
-            narrow(clearing, wanted, &retired->holdings[false][other]);
-    }
     retired->warps_with_clearings[writes] |= 1u << warp;
+    uint32_t others = (UINT32_MAX >> (MAX_BLOCK_WARPS - order->warp_count)) & ~(1u << warp);
+    *clearing = clearing_among(retired, others, wanted, writes);
+    if (contains(*clearing, wanted))
+        return true;
+    EACH_WARP (other, others)
+        if (retired->latest[other] < order->warps[warp].horizons[other])
+            others &= ~(1u << other);
+    retired->trusting |= 1u << warp;
+    *clearing = clearing_among(retired, others, wanted, writes);
     return contains(*clearing, wanted);
 }
 
 bool retired_are_clear_of(const Span *span, Shape *shape)
 {
-    const uint32_t warp_count = span->gang->block->check->order.warp_count;
     shape_find_extents(shape);
     EACH_WARP (warp, span->warps)
-        if (!is_clear(span->target->retired, span->gang->first_warp + warp, warp_count,
+        if (!is_clear(span->target->retired, &span->gang->block->check->order, span->gang->first_warp + warp,
                       extent_of(shape, warp, span->start, span->size), span->stores))
             return false;
     return true;
@@ -160,7 +185,8 @@ void retired_drop(Target *target)
         return;
     Retired *retired = target->retired;
     target->activity.retired = 0;
-    retired->all.count = 0;
+    retired->all.count = retired->trusting = 0;
+    memset(retired->latest, 0, sizeof retired->latest);
     for (size_t writes = 0; writes < COUNT_OF(retired->holdings); writes++) {
         retired->warps_with_clearings[writes] = 0;
         for (size_t warp = 0; warp < MAX_BLOCK_WARPS; warp++)

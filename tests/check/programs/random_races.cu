@@ -7,10 +7,11 @@
 #include "support/random.h"
 
 enum { BLOCKS = 5, THREADS = 300, ALL = BLOCKS * THREADS, STEPS = 6, MOST_BYTES = 16, REGIONS = 3, IDLE = -1 };
+enum { WARP = 32, TEAM = 2 * WARP, TEAMS = THREADS / TEAM };
 
 struct Step {
     int bytes;
-    bool stores, atomic, barrier_first, warp_sync_first;
+    bool stores, atomic, barrier_first, warp_sync_first, team_sync_first;
     int offsets[ALL];
 };
 
@@ -40,6 +41,8 @@ template <bool SHARED> __global__ void follow(const Step *steps, char *memory, u
             __syncthreads();
         if (step->warp_sync_first)
             __syncwarp();
+        if (step->team_sync_first && threadIdx.x < TEAMS * TEAM)
+            asm volatile("bar.sync %0, %1;" ::"r"(1 + threadIdx.x / TEAM), "n"(int(TEAM)) : "memory");
         const int offset = step->offsets[global_index()];
         char *at = (SHARED ? tile : memory) + offset;
         if (offset != IDLE && step->atomic)
@@ -81,18 +84,21 @@ static void make_steps(Step *steps, bool shared)
 {
     const int count = shared ? THREADS : ALL, slot_bytes = 2 << below(4), first = below(100);
     const std::vector<int> slots = random_layout(count);
-    const bool by_warp = below(2); // lanes then swap slots within their warp, mostly with a sync between
+    const bool by_warp = below(2);            // lanes then swap slots within their warp, mostly with a sync between
+    const bool by_team = by_warp && below(2); // and within a team of warps
     for (Step *step = steps; step < steps + STEPS; step++) {
         step->bytes = below(2) ? slot_bytes : std::min(slot_bytes, 2 << below(4));
         step->stores = below(2);
         step->atomic = step->stores && step->bytes == 4 && below(2);
         step->barrier_first = below(by_warp ? 12 : 4) == 0;
         step->warp_sync_first = by_warp ? below(12) != 0 : below(4) == 0;
-        const int swap = by_warp ? below(4) : 0;
+        step->team_sync_first = by_team && below(12) != 0;
+        const int swap = by_warp ? below(4) : 0, team_swap = by_team ? below(2) * WARP : 0;
         const int region = below(REGIONS), within = below(slot_bytes / step->bytes) * step->bytes, idling = below(4);
         for (int i = 0; i < ALL; i++) {
             const bool idle = idling == 0 ? below(3) == 0 : idling == 1 && i % THREADS >= 200;
-            const int partner = (i - i % THREADS + (i % THREADS ^ swap)) % count;
+            const int partner =
+                (i - i % THREADS + (i % THREADS ^ swap ^ (i % THREADS < TEAMS * TEAM ? team_swap : 0))) % count;
             step->offsets[i] = idle ? IDLE : (first + region * count + slots[partner]) * slot_bytes + within;
         }
     }
@@ -103,25 +109,29 @@ static void make_steps(Step *steps, bool shared)
         stray.offsets[thread] = theirs / stray.bytes * stray.bytes;
 }
 
+// For two threads of a block, and steps a <= b.
+static bool is_ordered(const Step *steps, int a, int b, int one, int other)
+{
+    for (const Step *step = steps + a + 1; step <= steps + b; step++) {
+        const bool team_meets = step->team_sync_first && one / TEAM == other / TEAM && one / TEAM < TEAMS;
+        if (step->barrier_first || team_meets || (step->warp_sync_first && one / WARP == other / WARP))
+            return true;
+    }
+    return false;
+}
+
 static bool has_race(const Step *steps, bool shared)
 {
-    for (int a = 0; a < STEPS; a++) {
-        bool barrier_between = false, sync_between = false;
-        for (int b = a; b < STEPS; b++) {
-            barrier_between |= b > a && steps[b].barrier_first;
-            sync_between |= b > a && steps[b].warp_sync_first;
+    for (int a = 0; a < STEPS; a++)
+        for (int b = a; b < STEPS; b++)
             for (int i = 0; (steps[a].stores || steps[b].stores) && !(steps[a].atomic && steps[b].atomic) && i < ALL;
                  i++)
                 for (int j = 0, one = steps[a].offsets[i]; one != IDLE && j < ALL; j++) {
                     const int other = steps[b].offsets[j];
                     if (other != IDLE && one < other + steps[b].bytes && other < one + steps[a].bytes && i != j &&
-                        (i / THREADS == j / THREADS
-                             ? !barrier_between && !(sync_between && i % THREADS / 32 == j % THREADS / 32)
-                             : !shared))
+                        (i / THREADS == j / THREADS ? !is_ordered(steps, a, b, i % THREADS, j % THREADS) : !shared))
                         return true;
                 }
-        }
-    }
     return false;
 }
 
