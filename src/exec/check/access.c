@@ -123,7 +123,7 @@ void span_begin(Span *span)
         order->warps[span->gang->first_warp + warp].accessed = order->now;
     if (target->activity.under_way || (target->shared && check->copy_step == COPY_ISSUE))
         copies_visit(span);
-    if (check->choices.count)
+    if (check->taker.is_guess && !span->strong)
         guess_note(span);
     else
         span_look_for_races(span);

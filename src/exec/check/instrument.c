@@ -20,13 +20,6 @@ static const Op *checked_compute(Gang *gang, const Op *op)
     return is_tainted(gang) ? taint_compute(gang, op) : op_check(op)->run(gang, op);
 }
 
-static const Op *checked_select(Gang *gang, const Op *op)
-{
-    if (gang->check->guesses.count)
-        guesses_settle(gang, op);
-    return checked_compute(gang, op);
-}
-
 static const Op *checked_branch(Gang *gang, const Op *op)
 {
     if (is_tainted(gang))
@@ -108,6 +101,11 @@ static Flow flow_of_insn(const PtxInsn *insn)
 {
     switch (insn->op) {
     case PTX_OP_SELP: return FLOW_SELECTED;
+    case PTX_OP_SETP:
+        return is_integer(insn->types[0]) && insn->operand_count == 3 &&
+                       (ptx_has_modifier(insn, "eq") || ptx_has_modifier(insn, "ne"))
+                   ? FLOW_EQUALITY
+                   : FLOW_WHOLE;
     case PTX_OP_XOR: return FLOW_BITWISE;
     case PTX_OP_ADD:
     case PTX_OP_SUB:
@@ -164,8 +162,6 @@ static void describe_load(const Survey *survey, const PtxInsn *insn, OpCheck *ch
     }
     for (size_t space = 0; space < COUNT_OF(check->strong); space++)
         check->strong[space] = check->acquires[space] || uses & USE_SWAP;
-    if (!check->strong[IN_GLOBAL] && !check->uncached && insn->spaces[0] != PTX_PARAM && insn->spaces[0] != PTX_CONST)
-        check->choices = survey_choices(survey, insn);
 }
 
 static void describe_access(const Survey *survey, const Op *op, OpCheck *check)
@@ -236,7 +232,7 @@ static OpRun *choose_wrapper(const Survey *survey, Op *op, OpCheck *check)
     }
     if (check->code || op->run == code->rounded || (op->run == op_reference && properties & PTX_PURE)) {
         describe_compute(op, check);
-        return check->flow == FLOW_SELECTED && op->insn ? checked_select : checked_compute;
+        return checked_compute;
     }
     if (op->run == op_reference)
         describe_reference(op, check);
@@ -245,10 +241,25 @@ static OpRun *choose_wrapper(const Survey *survey, Op *op, OpCheck *check)
     return check->outputs || check->fences ? checked_other : NULL;
 }
 
+/* An instruction may have become several steps. A gate is read only in the one that has the instruction's inputs. */
+static void wrap_taker(Op *op, const Taker *taker)
+{
+    OpCheck *check = op_check(op);
+    check->taker.is_guess = taker->is_guess;
+    for (uint32_t i = 0; i < taker->count; i++)
+        if (taker->takings[i].gate == NO_GATE || check->inputs + 1u == op->insn->operand_count)
+            check->taker.takings[check->taker.count++] = taker->takings[i];
+    if (!check->taker.count)
+        return;
+    check->wrapper = op->run;
+    op->run = checked_taker;
+}
+
 void check_instrument(ExecKernel *kernel, const PtxFunction *function, Op *ops, size_t count)
 {
     Arena scratch = {0};
     const Survey survey = survey_registers(function, &scratch);
+    const Taker *takers = takers_find(&survey, &scratch);
     for (Op *op = ops; op < ops + count; op++) {
         OpCheck *check = op_check(op);
         check->run = op->run;
@@ -263,6 +274,8 @@ void check_instrument(ExecKernel *kernel, const PtxFunction *function, Op *ops, 
             check->number = number_access(kernel->check, op, NULL);
         if (wrapper)
             op->run = wrapper;
+        if (op->insn)
+            wrap_taker(op, &takers[op->insn - function->insns]);
     }
     arena_free(&scratch);
 }

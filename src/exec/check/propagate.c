@@ -63,6 +63,12 @@ static bool is_arithmetic(const Gang *gang, const Op *op, Unset input, uint32_t 
     return input.bits == whole && (kind == PTX_OP_OR || kind == PTX_OP_NOT);
 }
 
+static uint64_t differing_bits(const Gang *gang, const Op *op, uint32_t warp, uint32_t lane)
+{
+    const uint64_t first = lane_read(gang, op->all_operands[0], warp, lane);
+    return (first ^ lane_read(gang, op->all_operands[1], warp, lane)) & input_mask(op, 0);
+}
+
 static Unset result_of(const Gang *gang, const Op *op, uint32_t warp, uint32_t lane, uint64_t moved)
 {
     const OpCheck *check = op_check(op);
@@ -83,6 +89,8 @@ static Unset result_of(const Gang *gang, const Op *op, uint32_t warp, uint32_t l
     case FLOW_MOVED: return (Unset){all.bits ? moved : 0, mark};
     case FLOW_BITWISE: return (Unset){all.bits, mark};
     case FLOW_CARRIED: return (Unset){all.bits | -all.bits, mark};
+    case FLOW_EQUALITY:
+        return (Unset){all.bits && !(differing_bits(gang, op, warp, lane) & ~all.bits) ? UINT64_MAX : 0, mark};
     default: return (Unset){all.bits ? UINT64_MAX : 0, mark};
     }
 }

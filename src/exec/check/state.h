@@ -5,7 +5,7 @@
 #include "exec/check/check.h"
 #include "exec/check/order.h"
 #include "exec/check/shadow.h"
-#include "exec/check/survey.h"
+#include "exec/check/takers.h"
 #include "exec/run/worker.h"
 #include "ptx/flow.h"
 
@@ -25,6 +25,7 @@ typedef enum Flow {
     FLOW_BITWISE, /* each bit on those in its place */
     FLOW_CARRIED, /* each bit on those in and below its place */
     FLOW_SELECTED,
+    FLOW_EQUALITY, /* on all of them, unless the other bits already differ */
 } Flow;
 
 /* An op's part in asynchronous copying. */
@@ -55,7 +56,8 @@ typedef struct OpCheck {
     bool skippable; /* an atomic that programs skip after a plain look at the value, such as a max */
     bool blind;     /* an atomic whose result decides no branch, so it is no poll */
     bool is_volatile_store;
-    Choices choices; /* of a load that the compiler may have made for lanes that do not want it */
+    Taker taker;
+    OpRun *wrapper; /* of a taker: what else it would run */
 } OpCheck;
 
 static inline OpCheck *op_check(const Op *op)
@@ -215,8 +217,9 @@ typedef struct Guess {
     const Op *load;
     Target *target;
     uint64_t start, stamp;
+    uint64_t plan; /* 0 once the lanes are no longer its */
     uint32_t number;
-    GangMask lanes; /* that have made it, and not chosen it yet */
+    GangMask lanes; /* that have made it, and not taken it up yet */
 } Guess;
 
 typedef struct GangCheck {

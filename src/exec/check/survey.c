@@ -210,11 +210,11 @@ bool survey_is_test_after_barrier(const Survey *survey, const PtxInsn *branch)
            !is_flag(survey, &(PtxOperand){.kind = PTX_OPERAND_REGISTER, .reg = branch->guard}, 0);
 }
 
-static bool mentions(const PtxOperand *operand, uint32_t reg)
+bool survey_mentions(const PtxOperand *operand, uint32_t reg)
 {
     bool found = operand->kind == PTX_OPERAND_REGISTER && operand->reg == reg;
     for (uint32_t i = 0; i < operand->item_count; i++)
-        found |= mentions(&operand->items[i], reg);
+        found |= survey_mentions(&operand->items[i], reg);
     return found;
 }
 
@@ -227,7 +227,7 @@ static Steadiness steadiness_of_register(const Survey *survey, uint32_t reg, Loo
     const Steadiness at_least = position < loop.first || position > loop.last ? ADDRESS_REPEATS : ADDRESS_MOVES;
     if (position >= SEVERAL) {
         for (uint32_t at = loop.first; at <= loop.last; at++)
-            if (insns[at].has_result && mentions(insns[at].operands, reg))
+            if (insns[at].has_result && survey_mentions(insns[at].operands, reg))
                 return ADDRESS_MOVES;
         return ADDRESS_REPEATS;
     }
@@ -258,6 +258,11 @@ static Steadiness steadiness_of_load(const Survey *survey, const PtxInsn *load)
     return steadiness == ADDRESS_REPEATS && loop.first > loop.last ? ADDRESS_MOVES : steadiness;
 }
 
+bool survey_is_fixed(const Survey *survey, const PtxInsn *load)
+{
+    return steadiness_of(survey, &load->operands[1], (Loop){1, 0}, 0) == ADDRESS_FIXED;
+}
+
 /* A compiler may copy a loop's first test ahead of it. */
 Steadiness survey_address(const Survey *survey, const PtxInsn *load)
 {
@@ -270,81 +275,4 @@ Steadiness survey_address(const Survey *survey, const PtxInsn *load)
             later->operands[1].value == load->operands[1].value && steadiness_of_load(survey, later) == ADDRESS_REPEATS)
             return ADDRESS_REPEATS;
     return own;
-}
-
-enum { MOST_CARRIERS = 16, MOST_STEPS_TO_CHOICE = 48 };
-
-/* The registers that depend on a load. */
-typedef struct Carriers {
-    uint32_t registers[MOST_CARRIERS], count;
-} Carriers;
-
-static bool carries(const Carriers *carriers, const PtxOperand *operand)
-{
-    for (uint32_t i = 0; i < carriers->count; i++)
-        if (mentions(operand, carriers->registers[i]))
-            return true;
-    return false;
-}
-
-static bool reads_carrier(const Carriers *carriers, const PtxInsn *insn)
-{
-    bool found =
-        insn->guard != PTX_NONE && carries(carriers, &(PtxOperand){.kind = PTX_OPERAND_REGISTER, .reg = insn->guard});
-    for (uint32_t i = insn->has_result; i < insn->operand_count; i++)
-        found |= carries(carriers, &insn->operands[i]);
-    return found;
-}
-
-static bool add_carriers(Carriers *carriers, const PtxOperand *result)
-{
-    bool fits = result->kind != PTX_OPERAND_REGISTER || carriers->count < MOST_CARRIERS;
-    if (fits && result->kind == PTX_OPERAND_REGISTER)
-        carriers->registers[carriers->count++] = result->reg;
-    for (uint32_t i = 0; i < result->item_count; i++)
-        fits = fits && add_carriers(carriers, &result->items[i]);
-    return fits;
-}
-
-/* Returns false if the instruction uses the value for certain. */
-static bool follow_value(Carriers *carriers, Choices *choices, const PtxInsn *insn)
-{
-    if (!reads_carrier(carriers, insn))
-        return true;
-    if (!(ptx_op_properties(insn->op) & PTX_PURE) || !insn->has_result)
-        return false;
-    const bool is_choice = insn->op == PTX_OP_SELP && insn->operand_count == 4 &&
-                           !carries(carriers, &insn->operands[3]) &&
-                           carries(carriers, &insn->operands[1]) != carries(carriers, &insn->operands[2]);
-    if (!is_choice)
-        return add_carriers(carriers, insn->operands);
-    if (choices->count == MOST_CHOICES)
-        return false;
-    choices->selects[choices->count] = insn->index;
-    choices->if_true[choices->count++] = carries(carriers, &insn->operands[1]);
-    return true;
-}
-
-Choices survey_choices(const Survey *survey, const PtxInsn *load)
-{
-    const PtxInsn *const first = survey->function->insns, *const end = first + survey->function->insn_count;
-    const PtxInsn *insn = load + 1;
-    Choices choices = {0};
-    Carriers carriers = {0};
-    if (load->op != PTX_OP_LD || !add_carriers(&carriers, load->operands))
-        return choices;
-    for (uint32_t step = 0; step < MOST_STEPS_TO_CHOICE && insn < end; step++) {
-        if (insn->op == PTX_OP_BRA && insn->guard == PTX_NONE && first + insn->operands[0].value > insn)
-            insn = first + insn->operands[0].value;
-        else if (ptx_op_properties(insn->op) & (PTX_ENDS_BLOCK | PTX_SYNCS | PTX_WARP_WIDE))
-            break;
-        else if (!follow_value(&carriers, &choices, insn++))
-            return (Choices){0};
-    }
-    if (!choices.count || survey_address(survey, load) != ADDRESS_FIXED)
-        return (Choices){0};
-    for (; insn < end; insn++)
-        if (reads_carrier(&carriers, insn))
-            return (Choices){0};
-    return choices;
 }

@@ -25,6 +25,7 @@ typedef struct Survey {
 typedef enum Use { USE_BRANCH = 1, USE_SWAP = 2 /* the expected value of a compare-and-swap */ } Use;
 
 Survey survey_registers(const PtxFunction *function, Arena *arena);
+bool survey_mentions(const PtxOperand *operand, uint32_t reg);
 /* The Uses that an instruction's results reach. */
 unsigned survey_uses(const Survey *survey, const PtxInsn *insn);
 
@@ -38,16 +39,6 @@ typedef enum Steadiness {
     ADDRESS_FIXED,   /* all threads have the same one, always */
 } Steadiness;
 
+/* Whether a load's address is ADDRESS_FIXED. This is the quicker test. */
+bool survey_is_fixed(const Survey *survey, const PtxInsn *load);
 Steadiness survey_address(const Survey *survey, const PtxInsn *load);
-
-enum { MOST_CHOICES = 2 };
-
-/* The selp instructions that decide whether a value is used, by their index, and on which side it stands. */
-typedef struct Choices {
-    uint32_t selects[MOST_CHOICES];
-    bool if_true[MOST_CHOICES];
-    uint8_t count;
-} Choices;
-
-/* None unless the load's address is fixed, and its value goes only into selections, with no test or sync between. */
-Choices survey_choices(const Survey *survey, const PtxInsn *load);

@@ -159,6 +159,63 @@ CASE(chosen_by_another_thread)
     add_last_sum<<<1, 64>>>(data.at, 40);
 }
 
+// Here it tests `found` in every thread, and takes the second load out of the loop.
+__global__ void act_on_flag(int *data, unsigned tester, unsigned scaler, int rounds)
+{
+    __shared__ int found, scale;
+    if (threadIdx.x == 0) {
+        found = data[0] > 0; // BUG tested_by_another_thread race
+        scale = data[1];     // BUG used_in_loop_by_another_thread race
+    }
+    data[64 + threadIdx.x] = 1;
+    if (threadIdx.x == tester && found)
+        data[2] = 7;
+    int sum = 0;
+    for (int i = 0; i < rounds; i++)
+        sum += threadIdx.x == scaler && data[8 + i] > 0 ? scale * data[8 + i] : data[32 + i];
+    data[128 + threadIdx.x] = sum;
+}
+
+// And here it tests `(threadIdx.x | found) == 0`, before anything has set `found` as far as the others know.
+__global__ void skip_unless_found(int *data)
+{
+    __shared__ int found;
+    if (threadIdx.x == 0)
+        found = data[0] > 0;
+    data[64 + threadIdx.x] = 1;
+    if (threadIdx.x != 0 || found)
+        data[128 + threadIdx.x] = 2;
+}
+
+CASE(test_that_short_circuits)
+{
+    Array<int> data(192);
+    skip_unless_found<<<1, 64>>>(data.at);
+    EXPECT(data.get(128) == 2);
+}
+
+static void run_act_on_flag(unsigned tester, unsigned scaler)
+{
+    Array<int> data(192);
+    act_on_flag<<<1, 64>>>(data.at, tester, scaler, 5);
+    EXPECT(data.get(2) == 7 || tester);
+}
+
+CASE(tested_only_by_its_writer)
+{
+    run_act_on_flag(0, 0);
+}
+
+CASE(tested_by_another_thread)
+{
+    run_act_on_flag(40, 0);
+}
+
+CASE(used_in_loop_by_another_thread)
+{
+    run_act_on_flag(0, 40);
+}
+
 __global__ void add_plainly(int *total)
 {
     *total += 1; // BUG lost_update race
