@@ -77,9 +77,9 @@ static std::vector<Timing> time_plans(const Bench &bench, const Device &device, 
     }
     const std::vector<double> seconds = median_seconds(contenders, ROUNDS);
     const double fastest = *std::min_element(seconds.begin(), seconds.end());
-    std::vector<Timing> timings;
+    std::vector<Timing> timings(plans.size());
     for (size_t i = 0; i < plans.size(); i++)
-        timings.push_back({plans[i], seconds[i], pow(fastest / seconds[i], 2)});
+        timings[i] = {plans[i], seconds[i], pow(fastest / seconds[i], 2)};
     return timings;
 }
 
@@ -94,11 +94,17 @@ static double error_with(const TileKernel &kernel, const std::vector<Timing> &ti
     return error;
 }
 
+static double step_size(int step)
+{
+    return 0.2 * pow(0.8, step);
+}
+
 static TileKernel fitted(TileKernel kernel, const std::vector<Timing> &timings, const Device &device)
 {
-    for (double step = 0.2; step > 1e-3; step *= 0.8)
+    constexpr int STEPS = 24;
+    for (int i = 0; i < STEPS; i++)
         for (double TileKernel::*cost : {&TileKernel::efficiency, &TileKernel::block_cycles})
-            for (const double factor : {1 + step, 1 / (1 + step)}) {
+            for (const double factor : {1 + step_size(i), 1 / (1 + step_size(i))}) {
                 TileKernel tried = kernel;
                 tried.*cost *= factor;
                 if (error_with(tried, timings, device) < error_with(kernel, timings, device))

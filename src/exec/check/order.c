@@ -256,8 +256,7 @@ static Flag *flag_at(Flags *flags, uint64_t address)
 static bool has_attended(const BlockOrder *order, const Attendance *attendance, uint32_t warp)
 {
     const uint32_t lanes = MIN_OF(order->threads - warp * WARP_LANES, (uint32_t)WARP_LANES);
-    return (uint32_t)lane_count(attendance->lanes[warp]) == lanes &&
-           attendance->since[warp] > order->warps[warp].accessed;
+    return lane_count(attendance->lanes[warp]) == lanes && attendance->since[warp] > order->warps[warp].accessed;
 }
 
 /* For a warp whose lanes have all fenced at once. */

@@ -590,7 +590,7 @@ template <Splitting SPLITTING> __global__ void rotate_with_split_barrier(int *da
                 token = barrier.arrive();
         if (SPLITTING == READ_THEN_WAIT && is_wrong)
             value += tile[blockDim.x - 1];
-        barrier.wait(std::move(token));
+        barrier.wait(uint64_t{token});
         value += tile[(threadIdx.x + 33) % blockDim.x];
         barrier.arrive_and_wait();
     }
