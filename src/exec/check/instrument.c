@@ -152,6 +152,7 @@ static void describe_load(const Survey *survey, const PtxInsn *insn, OpCheck *ch
 {
     const unsigned uses = survey_uses(survey, insn);
     check->steers = uses & USE_BRANCH;
+    check->unread = survey_unread_elements(survey, insn);
     if (has_any(insn, "relaxed", "acquire", "mmio")) {
         check->acquires[IN_GLOBAL] = check->acquires[IN_SHARED] = true;
     } else if (has_any(insn, "volatile", "cg", "cv")) {

@@ -15,6 +15,8 @@ typedef struct Visit {
     /* The lane in hand. */
     uint32_t warp, lane, thread;
     uint64_t offset;
+    uint64_t cell_address;
+    uint32_t cell_bytes;
 } Visit;
 
 static Visit visit_begin(const Span *span, uint64_t time, bool compares)
@@ -76,6 +78,19 @@ static bool is_unordered(const Visit *visit, Cell cell)
            !order_precedes(visit->order, moment_of(visit, cell), visit->thread);
 }
 
+/* Compilers load a whole float4 for three of its fields. */
+static bool is_dropped_by(const Visit *visit, const Op *load)
+{
+    const unsigned unread = op_check(load)->unread;
+    if (!unread)
+        return false;
+    const uint64_t within = visit->cell_address % access_size(&load->access);
+    for (uint64_t at = within; at < within + visit->cell_bytes; at += load->access.element_bytes)
+        if (!(unread >> at / load->access.element_bytes & 1))
+            return false;
+    return true;
+}
+
 /* Races that correct programs have on purpose. */
 static bool is_harmless(const Visit *visit, Cell cell, Plane plane)
 {
@@ -84,6 +99,8 @@ static bool is_harmless(const Visit *visit, Cell cell, Plane plane)
     const Moment earlier = moment_of(visit, cell);
     const bool same_block = earlier.block == visit->order->block;
     const ExecKernel *kernel = launch_of(span->gang)->kernel;
+    if (is_dropped_by(visit, span->op) || is_dropped_by(visit, op_of(visit, cell)))
+        return true;
     /* A volatile store that counts as plain may still be a flag, for others to poll or take back. */
     const bool own_flag = own->is_volatile_store && !span->strong;
     const bool other_flag = other->is_volatile_store && !(cell & CELL_STRONG);
@@ -319,8 +336,11 @@ static __attribute__((noinline)) void visit_closely(Visit *visit, Sheet *sheet, 
     visit->thread = thread;
     visit->offset = span_offset(visit->span, visit->warp, lane);
     const uint32_t within = visit->offset % PAGE_BYTES, end = MIN_OF(within + visit->span->size, (uint32_t)PAGE_BYTES);
-    for (uint32_t at = within >> page->cell_shift; at << page->cell_shift < end; at++)
+    visit->cell_bytes = 1u << page->cell_shift;
+    for (uint32_t at = within >> page->cell_shift; at << page->cell_shift < end; at++) {
+        visit->cell_address = visit->span->target->base + visit->offset - within + (at << page->cell_shift);
         visit_cell(visit, page, at);
+    }
 }
 
 /* Where a warp stores one value to one place, as for a flag, or meets at an mbarrier, two lanes show all that the rest

@@ -42,6 +42,7 @@ typedef struct OpCheck {
     uint32_t number;     /* among the kernel's accesses to global and shared memory; 0 if it is none */
     uint8_t inputs, outputs;
     uint8_t flow, copy_step;
+    uint8_t unread;   /* a bit for each element of a vector load that is dropped */
     uint8_t controls; /* a bit for each input that says how the others move */
     uint8_t exchange; /* the Exchange of a shuffle or a ballot */
 

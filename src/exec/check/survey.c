@@ -126,6 +126,22 @@ unsigned survey_uses(const Survey *survey, const PtxInsn *insn)
     return insn->has_result ? uses_in(insn->operands, survey->uses) : 0;
 }
 
+uint8_t survey_unread_elements(const Survey *survey, const PtxInsn *load)
+{
+    uint8_t unread = 0;
+    for (uint32_t i = 0; load->has_result && i < load->operands->item_count; i++)
+        unread |= (uint8_t)(!uses_in(&load->operands->items[i], survey->uses) << i);
+    return unread;
+}
+
+static void note_reads(const PtxOperand *operand, uint8_t *uses)
+{
+    if (operand->kind == PTX_OPERAND_REGISTER)
+        uses[operand->reg] |= USE_ANY;
+    for (uint32_t i = 0; i < operand->item_count; i++)
+        note_reads(&operand->items[i], uses);
+}
+
 static bool is_result(const PtxFunction *function, const PtxOperand *address)
 {
     for (uint32_t i = 0; address->item_count && i < function->result_count; i++)
@@ -137,6 +153,8 @@ static bool is_result(const PtxFunction *function, const PtxOperand *address)
 /* What a function returns may be used in any way. */
 static void seed_uses(const Survey *survey, const PtxInsn *insn)
 {
+    for (uint32_t i = insn->has_result; i < insn->operand_count; i++)
+        note_reads(&insn->operands[i], survey->uses);
     if (insn->guard != PTX_NONE)
         survey->uses[insn->guard] |= USE_BRANCH;
     if (insn->op == PTX_OP_ATOM && insn->operand_count > 3 && ptx_has_modifier(insn, "cas"))

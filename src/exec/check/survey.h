@@ -22,12 +22,18 @@ typedef struct Survey {
     uint32_t *definitions; /* by register: the position that sets it, PTX_NONE, or SEVERAL */
 } Survey;
 
-typedef enum Use { USE_BRANCH = 1, USE_SWAP = 2 /* the expected value of a compare-and-swap */ } Use;
+typedef enum Use {
+    USE_BRANCH = 1,
+    USE_SWAP = 2, /* the expected value of a compare-and-swap */
+    USE_ANY = 4,
+} Use;
 
 Survey survey_registers(const PtxFunction *function, Arena *arena);
 bool survey_mentions(const PtxOperand *operand, uint32_t reg);
 /* The Uses that an instruction's results reach. */
 unsigned survey_uses(const Survey *survey, const PtxInsn *insn);
+/* A bit for each element of a vector load that nothing reads. */
+uint8_t survey_unread_elements(const Survey *survey, const PtxInsn *load);
 
 /* Whether a branch is a test of the source's own, outside any loop and later than a barrier. The compiler also adds
  * tests of flags that it has set on the way, as for a return from within a loop. */

@@ -216,6 +216,30 @@ CASE(used_in_loop_by_another_thread)
     run_act_on_flag(0, 40);
 }
 
+// The compiler loads all four fields at once.
+template <bool INTO_Z> __global__ void weigh_neighbour(float4 *points)
+{
+    const float4 &other = points[global_index() ^ 65];
+    float4 &own = points[global_index()];
+    (INTO_Z ? own.z : own.w) = other.x + other.y + other.z; // BUG field_that_others_read race
+}
+
+template <bool INTO_Z> static void run_weigh_neighbour()
+{
+    Array<float> points(4 * 128);
+    weigh_neighbour<INTO_Z><<<2, 64>>>(reinterpret_cast<float4 *>(points.at));
+}
+
+CASE(field_that_others_drop)
+{
+    run_weigh_neighbour<false>();
+}
+
+CASE(field_that_others_read)
+{
+    run_weigh_neighbour<true>();
+}
+
 __global__ void add_plainly(int *total)
 {
     *total += 1; // BUG lost_update race
