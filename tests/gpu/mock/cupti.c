@@ -164,7 +164,10 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *bytes, size_t size, CUpti_Activi
     if (next + sizeof(Record) > bytes + size)
         return CUPTI_ERROR_MAX_LIMIT_REACHED;
     *record = (CUpti_Activity *)next;
-    return (*record)->kind ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
+    pthread_mutex_lock(&lock); /* another thread may be adding this very record */
+    const bool exists = (*record)->kind != CUPTI_ACTIVITY_KIND_INVALID;
+    pthread_mutex_unlock(&lock);
+    return exists ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
