@@ -1,6 +1,6 @@
 /* Chooses how CUPTI times a launch.
  *
- * Its concurrent mode adds code to every block, which slows a kernel of very many short blocks by up to 8%. Its serial
+ * Its concurrent mode adds code to every block, which slows a kernel of very many short blocks by up to 9%. Its serial
  * mode adds none, but keeps kernels from overlapping. So such a launch is timed serially for as long as nothing could
  * overlap it, which is while the process has launched all its kernels in one stream. Thread-safe. */
 #pragma once
