@@ -19,7 +19,8 @@ static VEC(Bug) bugs;
 
 static int read_bugs(void **state)
 {
-    static const char *const FILES[] = {"copies.cuh", "host.cuh", "init.cuh", "memory.cuh", "races.cuh", "sync.cuh"};
+    static const char *const FILES[] = {"copies.cuh", "hand_overs.cuh", "host.cuh",  "init.cuh",
+                                        "loads.cuh",  "memory.cuh",     "races.cuh", "sync.cuh"};
     (void)state;
     for (size_t i = 0; i < COUNT_OF(FILES); i++) {
         char *path = string_printf(SOURCE_DIR "/tests/check/programs/%s", FILES[i]);

@@ -20,13 +20,17 @@ void flags_clear(Flags *flags)
     flags->any = false;
 }
 
+static void move_knowledge(Knowledge **into, Knowledge **from)
+{
+    knowledge_join(into, *from);
+    knowledge_drop(from);
+}
+
 static void gather_lanes(WarpOrder *warp, LaneMask lanes, Knowledge **into)
 {
     EACH_LANE (lane, warp->lanes_know ? lanes : 0) {
-        knowledge_join(into, warp->lane_knows[lane]);
-        knowledge_drop(&warp->lane_knows[lane]);
-        knowledge_join(into, warp->lane_polled[lane]);
-        knowledge_drop(&warp->lane_polled[lane]);
+        move_knowledge(into, &warp->lane_knows[lane]);
+        move_knowledge(into, &warp->lane_polled[lane]);
     }
     warp->lanes_know &= lanes != ALL_LANES;
 }
@@ -134,8 +138,7 @@ void order_barrier(BlockOrder *order)
     order->barrier = order->now;
     for (WarpOrder *warp = order->warps; order->eventful && warp < order->warps + order->warp_count; warp++) {
         gather_lanes(warp, ALL_LANES, &order->knows);
-        knowledge_join(&order->knows, warp->knows);
-        knowledge_drop(&warp->knows);
+        move_knowledge(&order->knows, &warp->knows);
     }
 }
 
@@ -205,10 +208,8 @@ void order_fence(BlockOrder *order, uint32_t warp, LaneMask lanes, LaneMask live
     WarpOrder *own = &order->warps[warp];
     order->eventful = true;
     order->now++;
-    EACH_LANE (lane, own->lanes_know ? lanes : 0) {
-        knowledge_join(&own->lane_knows[lane], own->lane_polled[lane]);
-        knowledge_drop(&own->lane_polled[lane]);
-    }
+    EACH_LANE (lane, own->lanes_know ? lanes : 0)
+        move_knowledge(&own->lane_knows[lane], &own->lane_polled[lane]);
     for (Scope within = 0; within <= scope; within++) {
         order->fenced[within] = own->fenced[within] = order->now;
         if (lanes == live && lane_count(lanes) > 1)
@@ -253,21 +254,16 @@ static Flag *flag_at(Flags *flags, uint64_t address)
     return &flags->all.items[*position - 1];
 }
 
-static bool has_attended(const BlockOrder *order, const Attendance *attendance, uint32_t warp)
-{
-    const uint32_t lanes = MIN_OF(order->threads - warp * WARP_LANES, (uint32_t)WARP_LANES);
-    return lane_count(attendance->lanes[warp]) == lanes && attendance->since[warp] > order->warps[warp].accessed;
-}
-
 /* For a warp whose lanes have all fenced at once. */
 static void attend(BlockOrder *order, Flag *flag, const Signal *signal)
 {
     Attendance *attendance = flag->attendance =
         flag->attendance ? flag->attendance : alloc_zeroed(1, sizeof *attendance);
-    attendance->lanes[signal->warp] = signal->lanes;
-    attendance->since[signal->warp] = order->warps[signal->warp].fenced[SCOPE_BLOCK];
+    const uint32_t threads = MIN_OF(order->threads - signal->warp * WARP_LANES, (uint32_t)WARP_LANES);
+    attendance->since[signal->warp] =
+        lane_count(signal->lanes) == threads ? order->warps[signal->warp].fenced[SCOPE_BLOCK] : 0;
     for (uint32_t warp = order->warp_count; warp--;)
-        if (!has_attended(order, attendance, warp))
+        if (attendance->since[warp] <= order->warps[warp].accessed)
             return;
     *attendance = (Attendance){.complete = ++order->now};
 }
@@ -306,11 +302,16 @@ bool order_release(BlockOrder *order, const Signal *signal)
     return true;
 }
 
+static bool learns_as_one(const Signal *signal)
+{
+    return signal->is_unanimous && !signal->is_volatile_shared;
+}
+
 static void learn(BlockOrder *order, const Signal *signal, uint32_t lane, const Flag *flag)
 {
     WarpOrder *own = &order->warps[signal->warp];
     order->eventful = true;
-    if (signal->is_unanimous && !signal->is_volatile_shared) {
+    if (learns_as_one(signal)) {
         knowledge_join(&own->knows, flag->released);
         if (signal->flags == &order->flags)
             widen_horizons(order, own);
@@ -329,9 +330,8 @@ void order_acquire(BlockOrder *order, const Signal *signal)
         order->tickets[order->ticket_count++ % RECENT_TICKETS] = first;
     if (!flags->any)
         return;
-    const bool as_one = signal->is_unanimous && !signal->is_volatile_shared;
     pthread_mutex_lock(&flags->lock);
-    EACH_LANE (lane, as_one ? signal->lanes & -signal->lanes : signal->lanes) {
+    EACH_LANE (lane, learns_as_one(signal) ? signal->lanes & -signal->lanes : signal->lanes) {
         const uint64_t *position = map_find(&flags->positions, &signal->addresses[lane], sizeof first);
         if (position)
             learn(order, signal, lane, &flags->all.items[*position - 1]);

@@ -12,8 +12,7 @@ typedef enum Scope { SCOPE_BLOCK, SCOPE_DEVICE, SCOPE_COUNT } Scope;
 
 /* Who has released at a flag in shared memory. Once all have, with no access since, the flag works as a barrier. */
 typedef struct Attendance {
-    LaneMask lanes[MAX_BLOCK_WARPS];
-    uint64_t since[MAX_BLOCK_WARPS]; /* the earliest of their fences */
+    uint64_t since[MAX_BLOCK_WARPS]; /* the fence before a warp's last release, if all its threads took part; or 0 */
     uint64_t complete;               /* when all last had; or 0 */
 } Attendance;
 

@@ -17,8 +17,10 @@ int add_case(const char *name, void (*run)())
 }
 
 #include "copies.cuh"
+#include "hand_overs.cuh"
 #include "host.cuh"
 #include "init.cuh"
+#include "loads.cuh"
 #include "memory.cuh"
 #include "races.cuh"
 #include "sync.cuh"
